@@ -1,0 +1,1 @@
+//! Kafka consumers, batching and dead letters.

@@ -1,0 +1,1 @@
+//! Runs a statement: planning, DDL, system tables and the rollup API's queries.

@@ -1,0 +1,151 @@
+//! `CREATE TABLE` and `CREATE MATERIALIZED VIEW`. Their printed form is what the catalog stores.
+
+use std::fmt::{self, Display, Formatter};
+
+use rollhouse_formats::{ColumnType, quote_identifier, quote_string};
+
+use super::{Commas, Expr, Literal, ObjectName, Offset, Query, Setting, list_clause, optional_clause};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CreateTable {
+    pub name: ObjectName,
+    pub if_not_exists: bool,
+    pub columns: Vec<ColumnDefinition>,
+    /// `CREATE TABLE a AS b`: the table whose columns, and whose engine if none is given, are copied.
+    pub like: Option<ObjectName>,
+    pub engine: Option<Engine>,
+    pub comment: Option<String>,
+    /// `CREATE TABLE a ... AS SELECT`.
+    pub fill: Option<Query>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CreateView {
+    pub name: ObjectName,
+    pub if_not_exists: bool,
+    pub to: Option<ObjectName>,
+    /// Empty unless the statement lists them.
+    pub columns: Vec<ColumnDefinition>,
+    pub engine: Option<Engine>,
+    pub populate: bool,
+    pub query: Query,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ColumnDefinition {
+    pub name: String,
+    /// Absent where it follows from the default.
+    pub ty: Option<ColumnType>,
+    pub default: Option<(DefaultKind, Expr)>,
+    pub comment: Option<String>,
+    pub codecs: Vec<Codec>,
+    pub offset: Offset,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DefaultKind {
+    Default,
+    Materialized,
+}
+
+/// One step of `CODEC(Delta(4), ZSTD)`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Codec {
+    pub name: String,
+    pub arguments: Vec<Literal>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Engine {
+    pub name: String,
+    pub arguments: Vec<Expr>,
+    pub partition_by: Option<Expr>,
+    pub primary_key: Option<Expr>,
+    pub order_by: Option<Expr>,
+    pub ttl: Vec<TtlRule>,
+    pub settings: Vec<Setting>,
+    pub offset: Offset,
+}
+
+/// `TTL at + INTERVAL 1 DAY [DELETE] [WHERE ...]`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TtlRule {
+    pub expires: Expr,
+    pub filter: Option<Expr>,
+}
+
+impl Display for CreateTable {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "CREATE TABLE {}", self.name)?;
+        column_list(f, &self.columns)?;
+        optional_clause(f, "AS", self.like.as_ref())?;
+        optional_clause(f, "ENGINE =", self.engine.as_ref())?;
+        optional_clause(f, "COMMENT", self.comment.as_deref().map(quote_string).as_ref())?;
+        optional_clause(f, "AS", self.fill.as_ref())
+    }
+}
+
+impl Display for CreateView {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "CREATE MATERIALIZED VIEW {}", self.name)?;
+        optional_clause(f, "TO", self.to.as_ref())?;
+        column_list(f, &self.columns)?;
+        optional_clause(f, "ENGINE =", self.engine.as_ref())?;
+        write!(f, "{} AS {}", if self.populate { " POPULATE" } else { "" }, self.query)
+    }
+}
+
+fn column_list(f: &mut Formatter<'_>, columns: &[ColumnDefinition]) -> fmt::Result {
+    if columns.is_empty() { Ok(()) } else { write!(f, " ({})", Commas(columns)) }
+}
+
+impl Display for ColumnDefinition {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        // Always in backticks, since `INDEX`, `PRIMARY` and others start something else in a column list.
+        match quote_identifier(&self.name) {
+            quoted if quoted.starts_with('`') => f.write_str(&quoted)?,
+            word => write!(f, "`{word}`")?,
+        }
+        self.ty.iter().try_for_each(|ty| write!(f, " {ty}"))?;
+        self.default.iter().try_for_each(|(kind, value)| write!(f, " {kind} {value}"))?;
+        optional_clause(f, "COMMENT", self.comment.as_deref().map(quote_string).as_ref())?;
+        if self.codecs.is_empty() { Ok(()) } else { write!(f, " CODEC({})", Commas(&self.codecs)) }
+    }
+}
+
+impl Display for DefaultKind {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Default => "DEFAULT",
+            Self::Materialized => "MATERIALIZED",
+        })
+    }
+}
+
+impl Display for Codec {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        if self.arguments.is_empty() { Ok(()) } else { write!(f, "({})", Commas(&self.arguments)) }
+    }
+}
+
+impl Display for Engine {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        if !self.arguments.is_empty() {
+            write!(f, "({})", Commas(&self.arguments))?;
+        }
+        optional_clause(f, "PARTITION BY", self.partition_by.as_ref())?;
+        optional_clause(f, "PRIMARY KEY", self.primary_key.as_ref())?;
+        optional_clause(f, "ORDER BY", self.order_by.as_ref())?;
+        list_clause(f, "TTL", &self.ttl)?;
+        list_clause(f, "SETTINGS", &self.settings)
+    }
+}
+
+impl Display for TtlRule {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.expires.fmt(f)?;
+        optional_clause(f, "WHERE", self.filter.as_ref())
+    }
+}

@@ -1,0 +1,104 @@
+//! A query with every name resolved and every type known.
+
+use std::fmt::{self, Display, Formatter};
+use std::ops::Range;
+
+use rollhouse_aggregates::Aggregate;
+use rollhouse_formats::{ColumnType, NamedType};
+
+use crate::Expr;
+use crate::ast::ObjectName;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TableName {
+    pub database: String,
+    pub name: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub plan: Plan,
+    /// What `plan` yields.
+    pub columns: Vec<NamedType>,
+}
+
+/// Each step's expressions refer to the columns of its input by position.
+#[derive(Clone, Debug)]
+pub enum Plan {
+    /// Some of a table's columns, by position in the table.
+    Scan { table: TableName, columns: Vec<usize>, types: Vec<ColumnType>, is_final: bool },
+    /// One `UInt64` column.
+    Numbers(Range<u64>),
+    /// `condition` is a `Bool`; NULL counts as false.
+    Filter { input: Box<Plan>, condition: Expr },
+    Project { input: Box<Plan>, outputs: Vec<Expr> },
+    /// Yields the keys, then the calls. With no keys it yields one row, even from no input.
+    Aggregate { input: Box<Plan>, keys: Vec<Expr>, calls: Vec<AggregateCall> },
+    Sort { input: Box<Plan>, keys: Vec<SortKey> },
+    Limit { input: Box<Plan>, skip: usize, take: Option<usize> },
+    /// The inputs yield the same types.
+    Union(Vec<Plan>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AggregateCall {
+    pub function: Aggregate,
+    pub arguments: Vec<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SortKey {
+    pub key: Expr,
+    pub descending: bool,
+    pub nulls_first: bool,
+}
+
+impl TableName {
+    pub fn new(database: impl Into<String>, name: impl Into<String>) -> Self {
+        Self { database: database.into(), name: name.into() }
+    }
+
+    pub fn resolve(written: &ObjectName, current_database: &str) -> Self {
+        Self::new(written.database.as_deref().unwrap_or(current_database), &written.name)
+    }
+}
+
+impl From<&TableName> for ObjectName {
+    fn from(table: &TableName) -> Self {
+        Self { database: Some(table.database.clone()), name: table.name.clone() }
+    }
+}
+
+impl Display for TableName {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        ObjectName::from(self).fmt(f)
+    }
+}
+
+impl Plan {
+    pub fn types(&self) -> Vec<ColumnType> {
+        let types_of = |exprs: &[Expr]| exprs.iter().map(|expr| expr.ty().clone()).collect::<Vec<_>>();
+        match self {
+            Self::Scan { types, .. } => types.clone(),
+            Self::Numbers(_) => vec![ColumnType::UInt64],
+            Self::Project { outputs, .. } => types_of(outputs),
+            Self::Aggregate { keys, calls, .. } => {
+                types_of(keys).into_iter().chain(calls.iter().map(|call| call.function.result_type().clone())).collect()
+            }
+            Self::Filter { input, .. } | Self::Sort { input, .. } | Self::Limit { input, .. } => input.types(),
+            Self::Union(inputs) => inputs.first().map(Self::types).unwrap_or_default(),
+        }
+    }
+
+    pub fn inputs(&self) -> &[Self] {
+        match self {
+            Self::Scan { .. } | Self::Numbers(_) => &[],
+            Self::Filter { input, .. }
+            | Self::Project { input, .. }
+            | Self::Aggregate { input, .. }
+            | Self::Sort { input, .. }
+            | Self::Limit { input, .. } => std::slice::from_ref(input),
+            Self::Union(inputs) => inputs,
+        }
+    }
+}

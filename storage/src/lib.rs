@@ -1,0 +1,1 @@
+//! Parts, the catalog and its commit, snapshots, scans and merges.

@@ -1,0 +1,1 @@
+//! The write path: a block, and the rows of every view below it.
