@@ -8,8 +8,12 @@ mod functions;
 mod parse;
 mod plan;
 
-pub use bind::{Context, bind_expression, bind_query};
+pub use bind::{Context, VisibleColumn, bind_expression, bind_query, read_values};
 pub use error::{Error, ErrorKind, Result, suggestion};
-pub use expr::{Expr, ExprKind};
+pub use expr::{Bounds, Expr, ExprKind};
+pub use functions::common_type;
 pub use parse::{parse_column, parse_expression, parse_query, parse_script, parse_statement, parse_ttl, parse_type};
 pub use plan::{AggregateCall, Plan, Query, SortKey, TableName};
+
+/// The stack that a thread needs to parse, bind and run the deepest statement that is accepted.
+pub const STACK_BYTES: usize = 32 << 20;

@@ -6,8 +6,8 @@ use std::ops::Range;
 use rollhouse_aggregates::Aggregate;
 use rollhouse_formats::{ColumnType, NamedType};
 
-use crate::Expr;
 use crate::ast::ObjectName;
+use crate::{ErrorKind, Expr, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TableName {
@@ -26,16 +26,38 @@ pub struct Query {
 #[derive(Clone, Debug)]
 pub enum Plan {
     /// Some of a table's columns, by position in the table.
-    Scan { table: TableName, columns: Vec<usize>, types: Vec<ColumnType>, is_final: bool },
+    Scan {
+        table: TableName,
+        columns: Vec<usize>,
+        types: Vec<ColumnType>,
+        is_final: bool,
+    },
     /// One `UInt64` column.
     Numbers(Range<u64>),
     /// `condition` is a `Bool`; NULL counts as false.
-    Filter { input: Box<Plan>, condition: Expr },
-    Project { input: Box<Plan>, outputs: Vec<Expr> },
+    Filter {
+        input: Box<Plan>,
+        condition: Expr,
+    },
+    Project {
+        input: Box<Plan>,
+        outputs: Vec<Expr>,
+    },
     /// Yields the keys, then the calls. With no keys it yields one row, even from no input.
-    Aggregate { input: Box<Plan>, keys: Vec<Expr>, calls: Vec<AggregateCall> },
-    Sort { input: Box<Plan>, keys: Vec<SortKey> },
-    Limit { input: Box<Plan>, skip: usize, take: Option<usize> },
+    Aggregate {
+        input: Box<Plan>,
+        keys: Vec<Expr>,
+        calls: Vec<AggregateCall>,
+    },
+    Sort {
+        input: Box<Plan>,
+        keys: Vec<SortKey>,
+    },
+    Limit {
+        input: Box<Plan>,
+        skip: usize,
+        take: Option<usize>,
+    },
     /// The inputs yield the same types.
     Union(Vec<Plan>),
 }
@@ -75,7 +97,29 @@ impl Display for TableName {
     }
 }
 
+impl AggregateCall {
+    pub fn resolve(name: &str, parameters: &[f64], arguments: Vec<Expr>) -> Result<Self> {
+        let types: Vec<_> = arguments.iter().map(|argument| argument.ty().clone()).collect();
+        let function =
+            Aggregate::resolve(name, parameters, &types).map_err(|error| ErrorKind::Type.error(error.to_string()))?;
+        Ok(Self { function, arguments })
+    }
+}
+
 impl Plan {
+    pub fn filter(self, condition: Expr) -> Self {
+        Self::Filter { input: Box::new(self), condition }
+    }
+
+    pub fn project(self, outputs: Vec<Expr>) -> Self {
+        Self::Project { input: Box::new(self), outputs }
+    }
+
+    /// A reference to each column that this step yields.
+    pub fn columns(&self) -> Vec<Expr> {
+        self.types().into_iter().enumerate().map(|(index, ty)| Expr::column(index, ty)).collect()
+    }
+
     pub fn types(&self) -> Vec<ColumnType> {
         let types_of = |exprs: &[Expr]| exprs.iter().map(|expr| expr.ty().clone()).collect::<Vec<_>>();
         match self {

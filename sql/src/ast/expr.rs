@@ -15,7 +15,10 @@ pub enum Expr {
     Alias(Box<Expr>, String),
     Subquery(Box<Query>),
     /// `*` or `t.*`, less the columns named by `EXCEPT`.
-    Star { table: Option<String>, except: Vec<String> },
+    Star {
+        table: Option<String>,
+        except: Vec<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -17,21 +17,42 @@ pub struct Request {
 pub enum Statement {
     Select(Query),
     Insert(Insert),
-    CreateDatabase { name: String, if_not_exists: bool },
+    CreateDatabase {
+        name: String,
+        if_not_exists: bool,
+    },
     CreateTable(Box<CreateTable>),
     CreateView(Box<CreateView>),
-    DropDatabase { name: String, if_exists: bool },
+    DropDatabase {
+        name: String,
+        if_exists: bool,
+    },
     /// `DROP TABLE` takes a view too; `DROP VIEW` takes only a view.
-    Drop { name: ObjectName, if_exists: bool, only_view: bool },
-    Truncate { table: ObjectName, if_exists: bool },
-    DropPartition { table: ObjectName, partition: Partition },
-    Optimize { table: ObjectName, partition: Option<Partition> },
+    Drop {
+        name: ObjectName,
+        if_exists: bool,
+        only_view: bool,
+    },
+    Truncate {
+        table: ObjectName,
+        if_exists: bool,
+    },
+    DropPartition {
+        table: ObjectName,
+        partition: Partition,
+    },
+    Optimize {
+        table: ObjectName,
+        partition: Option<Partition>,
+    },
     DescribeTable(ObjectName),
     DescribeQuery(Query),
     Exists(ObjectName),
     ShowCreate(ObjectName),
     ShowDatabases,
-    ShowTables { database: Option<String> },
+    ShowTables {
+        database: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -46,7 +67,10 @@ pub struct Insert {
 pub enum InsertRows {
     Select(Query),
     /// The rest of the request, from this byte on, is data. `VALUES` is the format `Values`.
-    Data { format: String, offset: usize },
+    Data {
+        format: String,
+        offset: usize,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

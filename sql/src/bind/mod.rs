@@ -1,0 +1,102 @@
+//! Syntax trees to plans: resolves names by ClickHouse's rules and gives every expression its type.
+
+mod membership;
+mod prune;
+mod relation;
+mod scope;
+mod select;
+mod values;
+
+use std::cell::Cell;
+
+use arrow::array::RecordBatch;
+use rollhouse_formats::{ColumnType, NamedType};
+use scope::{Place, Scope};
+pub use values::read_values;
+
+use crate::{ErrorKind, Expr, Query, Result, TableName, ast};
+
+/// Aliases and `WITH` tables are expanded at each use, so a short text can stand for a huge tree.
+const MAX_EXPANDED_NODES: usize = 1_000_000;
+const MAX_EXPANDED_DEPTH: usize = 400;
+
+#[derive(Clone, Debug)]
+pub struct VisibleColumn {
+    pub name: String,
+    pub ty: ColumnType,
+    /// Whether `SELECT *` includes it.
+    pub in_star: bool,
+}
+
+impl From<NamedType> for VisibleColumn {
+    fn from(column: NamedType) -> Self {
+        Self { name: column.name, ty: column.ty, in_star: true }
+    }
+}
+
+/// What a query may refer to.
+pub trait Context {
+    /// The current database.
+    fn database(&self) -> &str;
+
+    fn columns(&self, table: &TableName) -> Result<Vec<VisibleColumn>>;
+
+    /// Accepts a query's setting only if it can be honoured.
+    fn check_setting(&self, setting: &ast::Setting) -> Result<()> {
+        Err(ErrorKind::Unsupported.error(format!("the setting `{}` is not supported here", setting.name)))
+    }
+
+    /// Runs a subquery that stands in an expression. Its result becomes a constant.
+    fn run_subquery(&self, _query: Query) -> Result<RecordBatch> {
+        Err(ErrorKind::Unsupported.error("a subquery inside an expression is not supported here"))
+    }
+}
+
+pub fn bind_query(query: &ast::Query, context: &dyn Context) -> Result<Query> {
+    Binder::new(context).query(query, &[]).map(prune::prune_columns)
+}
+
+/// Binds an expression over one row of `columns`, such as a key or a default.
+pub fn bind_expression(expr: &ast::Expr, columns: &[NamedType]) -> Result<Expr> {
+    let binder = Binder::new(&NoTables);
+    Scope::over(&binder, columns.iter().cloned().map(VisibleColumn::from).collect()).bind(expr, Place::Row("here"))
+}
+
+struct NoTables;
+
+impl Context for NoTables {
+    fn database(&self) -> &str {
+        "default"
+    }
+
+    fn columns(&self, table: &TableName) -> Result<Vec<VisibleColumn>> {
+        Err(ErrorKind::Unsupported.error(format!("the table {table} cannot be read here")))
+    }
+}
+
+/// The state that one statement's scopes share.
+struct Binder<'a> {
+    context: &'a dyn Context,
+    nodes: Cell<usize>,
+    depth: Cell<usize>,
+}
+
+impl<'a> Binder<'a> {
+    fn new(context: &'a dyn Context) -> Self {
+        Self { context, nodes: Cell::new(0), depth: Cell::new(0) }
+    }
+
+    /// Runs one level of binding, which makes about `nodes` nodes, within the limits.
+    fn counted<T>(&self, nodes: usize, bind: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.nodes.set(self.nodes.get() + nodes);
+        if self.nodes.get() > MAX_EXPANDED_NODES || self.depth.get() >= MAX_EXPANDED_DEPTH {
+            return Err(ErrorKind::Invalid.error(format!(
+                "with its aliases expanded, the query has more than {MAX_EXPANDED_NODES} parts or {MAX_EXPANDED_DEPTH} levels"
+            )));
+        }
+        self.depth.set(self.depth.get() + 1);
+        let bound = bind();
+        self.depth.set(self.depth.get() - 1);
+        bound
+    }
+}

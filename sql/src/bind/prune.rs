@@ -1,0 +1,67 @@
+//! Drops the columns, outputs and aggregates that nothing reads.
+
+use std::collections::BTreeSet;
+
+use crate::{Expr, Plan, Query};
+
+pub(super) fn prune_columns(query: Query) -> Query {
+    let (plan, _) = prune(query.plan, (0..query.columns.len()).collect());
+    Query { plan, columns: query.columns }
+}
+
+/// Gives a plan that yields at least `needed`, and the former position of each column that it yields.
+fn prune(plan: Plan, needed: BTreeSet<usize>) -> (Plan, Vec<usize>) {
+    let exactly_needed = || needed.iter().copied().collect();
+    match plan {
+        Plan::Scan { table, columns, types, is_final } => {
+            let (columns, types) = (pick(columns, &needed, 0), pick(types, &needed, 0));
+            (Plan::Scan { table, columns, types, is_final }, exactly_needed())
+        }
+        Plan::Numbers(range) => (Plan::Numbers(range), vec![0]),
+        Plan::Filter { input, mut condition } => {
+            let (input, kept) = prune_input(*input, needed, vec![&mut condition]);
+            (Plan::Filter { input, condition }, kept)
+        }
+        Plan::Project { input, outputs } => {
+            let mut outputs = pick(outputs, &needed, 0);
+            let (input, _) = prune_input(*input, BTreeSet::new(), outputs.iter_mut().collect());
+            (Plan::Project { input, outputs }, exactly_needed())
+        }
+        Plan::Aggregate { input, mut keys, calls } => {
+            let mut needed: BTreeSet<_> = needed.into_iter().chain(0..keys.len()).collect();
+            if needed.is_empty() {
+                needed.insert(0); // an aggregation must yield something
+            }
+            let mut calls = pick(calls, &needed, keys.len());
+            let exprs = keys.iter_mut().chain(calls.iter_mut().flat_map(|call| &mut call.arguments));
+            let (input, _) = prune_input(*input, BTreeSet::new(), exprs.collect());
+            (Plan::Aggregate { input, keys, calls }, needed.into_iter().collect())
+        }
+        Plan::Sort { input, mut keys } => {
+            let (input, kept) = prune_input(*input, needed, keys.iter_mut().map(|order| &mut order.key).collect());
+            (Plan::Sort { input, keys }, kept)
+        }
+        Plan::Limit { input, skip, take } => {
+            let (input, kept) = prune_input(*input, needed, Vec::new());
+            (Plan::Limit { input, skip, take }, kept)
+        }
+        // Each branch ends in a projection, which yields exactly what is needed.
+        Plan::Union(inputs) => {
+            (Plan::Union(inputs.into_iter().map(|input| prune(input, needed.clone()).0).collect()), exactly_needed())
+        }
+    }
+}
+
+/// Prunes `input` to `needed` and what `exprs` read, and renumbers `exprs` to match.
+fn prune_input(input: Plan, mut needed: BTreeSet<usize>, exprs: Vec<&mut Expr>) -> (Box<Plan>, Vec<usize>) {
+    needed.extend(exprs.iter().flat_map(|expr| expr.columns()));
+    let (input, kept) = prune(input, needed);
+    for expr in exprs {
+        *expr = expr.map_columns(&|column| kept.partition_point(|earlier| *earlier < column));
+    }
+    (Box::new(input), kept)
+}
+
+fn pick<T>(items: Vec<T>, needed: &BTreeSet<usize>, first_position: usize) -> Vec<T> {
+    (first_position..).zip(items).filter(|(position, _)| needed.contains(position)).map(|(_, item)| item).collect()
+}

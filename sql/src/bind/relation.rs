@@ -1,0 +1,103 @@
+//! What a query reads: `FROM` and `UNION ALL`.
+
+use rollhouse_formats::{ColumnType, NamedType};
+
+use super::scope::Scope;
+use super::{Binder, VisibleColumn};
+use crate::ast::{self, FromClause, Relation, With};
+use crate::{ErrorKind, Plan, Query, Result, TableName, common_type};
+
+pub(super) struct Input {
+    pub plan: Plan,
+    pub columns: Vec<VisibleColumn>,
+    pub qualifiers: Vec<String>,
+}
+
+impl From<Query> for Input {
+    fn from(query: Query) -> Self {
+        Self { plan: query.plan, columns: query.columns.into_iter().map(Into::into).collect(), qualifiers: Vec::new() }
+    }
+}
+
+impl Binder<'_> {
+    pub(super) fn query(&self, query: &ast::Query, with: &[&With]) -> Result<Query> {
+        const NODES_PER_SELECT: usize = 1000;
+        let mut with = with.to_vec();
+        let mut branches = Vec::new();
+        for select in &query.selects {
+            branches.push(self.counted(NODES_PER_SELECT, || self.select(select, &with))?);
+            // The first branch's `WITH` serves the whole union.
+            if branches.len() == 1 {
+                with.extend(&select.with);
+            }
+        }
+        if branches.len() == 1 { Ok(branches.remove(0)) } else { union(branches) }
+    }
+
+    pub(super) fn input(&self, from: Option<&FromClause>, with: &[&With]) -> Result<Input> {
+        let Some(from) = from else {
+            return Ok(Input { plan: Plan::Numbers(0..1), columns: Vec::new(), qualifiers: Vec::new() });
+        };
+        let mut input = self.relation(from, with).map_err(|error| error.at(from.offset.0))?;
+        if from.is_final && !matches!(input.plan, Plan::Scan { .. }) {
+            return Err(ErrorKind::Invalid.error("FINAL applies only to a table").at(from.offset.0));
+        }
+        input.qualifiers.extend(from.alias.clone());
+        Ok(input)
+    }
+
+    fn relation(&self, from: &FromClause, with: &[&With]) -> Result<Input> {
+        let name = match &from.relation {
+            Relation::Subquery(query) => return self.query(query, with).map(Input::from),
+            Relation::Function(call) => return self.table_function(call, with),
+            Relation::Table(name) => name,
+        };
+        for (position, item) in with.iter().enumerate().rev() {
+            if let With::Table(alias, query) = item
+                && name.database.is_none()
+                && *alias == name.name
+            {
+                return Ok(Input { qualifiers: vec![alias.clone()], ..self.query(query, &with[..position])?.into() });
+            }
+        }
+        let table = TableName::resolve(name, self.context.database());
+        let columns = self.context.columns(&table)?;
+        let qualifiers = vec![table.name.clone(), format!("{}.{}", table.database, table.name)];
+        let types = columns.iter().map(|column| column.ty.clone()).collect();
+        let plan = Plan::Scan { table, columns: (0..columns.len()).collect(), types, is_final: from.is_final };
+        Ok(Input { plan, columns, qualifiers })
+    }
+
+    fn table_function(&self, call: &ast::Call, with: &[&With]) -> Result<Input> {
+        if !matches!(call.name.as_str(), "numbers" | "numbers_mt") {
+            return Err(ErrorKind::Unsupported.error(format!("the table function {} is not supported", call.name)));
+        }
+        let mut scope = Scope::over(self, Vec::new());
+        scope.with = with.to_vec();
+        let counts = call.arguments.iter().map(|argument| scope.count(argument, "in numbers()"));
+        let range = match counts.collect::<Result<Vec<_>>>()?[..] {
+            [count] => 0..count,
+            [first, count] => first..first.saturating_add(count),
+            _ => return Err(ErrorKind::Invalid.error("write numbers(count) or numbers(first, count)")),
+        };
+        Ok(Query { plan: Plan::Numbers(range), columns: vec![NamedType::new("number", ColumnType::UInt64)] }.into())
+    }
+}
+
+fn union(branches: Vec<Query>) -> Result<Query> {
+    let mut columns = branches[0].columns.clone();
+    if branches.iter().any(|branch| branch.columns.len() != columns.len()) {
+        return Err(ErrorKind::Invalid.error("each SELECT of a UNION ALL must give the same number of columns"));
+    }
+    for (index, column) in columns.iter_mut().enumerate() {
+        let types: Vec<_> = branches.iter().map(|branch| branch.columns[index].ty.clone()).collect();
+        if types.iter().any(|ty| *ty != column.ty) {
+            column.ty = common_type(&types)?;
+        }
+    }
+    let widened = branches.into_iter().map(|branch| {
+        let casts = branch.plan.columns().into_iter().zip(&columns).map(|(value, wanted)| value.cast(&wanted.ty));
+        Ok(branch.plan.project(casts.collect::<Result<_>>()?))
+    });
+    Ok(Query { plan: Plan::Union(widened.collect::<Result<_>>()?), columns })
+}

@@ -1,0 +1,201 @@
+//! One `SELECT`, clause by clause.
+
+use rollhouse_formats::NamedType;
+
+use super::Binder;
+use super::scope::{Place, Scope};
+use crate::ast::{self, Literal, Select, With};
+use crate::{AggregateCall, ErrorKind, Expr, Plan, Query, Result, SortKey};
+
+/// The expressions that are computed last, and so must follow each change of input.
+struct Outputs {
+    values: Vec<Expr>,
+    having: Option<Expr>,
+    order: Vec<SortKey>,
+}
+
+impl Outputs {
+    fn exprs(&mut self) -> impl Iterator<Item = &mut Expr> {
+        self.values.iter_mut().chain(&mut self.having).chain(self.order.iter_mut().map(|order| &mut order.key))
+    }
+}
+
+impl Binder<'_> {
+    pub(super) fn select(&self, select: &Select, outer: &[&With]) -> Result<Query> {
+        select.settings.iter().try_for_each(|setting| self.context.check_setting(setting))?;
+        let with: Vec<_> = outer.iter().copied().chain(&select.with).collect();
+        let input = self.input(select.from.as_ref(), &with)?;
+        let mut scope = Scope::over(self, input.columns);
+        (scope.qualifiers, scope.with) = (input.qualifiers, with);
+        expressions(select).try_for_each(|expr| scope.declare_aliases(expr))?;
+
+        let mut plan = input.plan;
+        for filter in select.prewhere.iter().chain(&select.filter) {
+            plan = plan.filter(scope.bind(filter, Place::Row("in WHERE"))?.condition()?);
+        }
+        let (names, values): (Vec<_>, Vec<_>) = scope.select_list(&select.items)?.into_iter().unzip();
+        let keys = scope.group_keys(select, &values)?;
+        let having = select.having.as_ref().map(|having| scope.bind(having, Place::Group)?.condition()).transpose()?;
+        let order = select.order_by.iter().map(|item| {
+            let key = comparable(scope.key(&item.key, &values, Place::Group)?, "sort")?;
+            Ok(SortKey { key, descending: item.descending, nulls_first: item.nulls_first })
+        });
+        let mut outputs = Outputs { order: order.collect::<Result<_>>()?, having, values };
+
+        if !keys.is_empty() || !scope.aggregates.is_empty() {
+            for expr in outputs.exprs() {
+                *expr = scope.over_groups(expr, &keys)?;
+            }
+            plan = Plan::Aggregate { input: Box::new(plan), keys, calls: std::mem::take(&mut scope.aggregates) };
+        }
+        if let Some(having) = outputs.having.take() {
+            plan = plan.filter(having);
+        }
+        if select.distinct {
+            plan = distinct(plan, &mut outputs)?;
+        }
+        outputs.order.retain(|order| order.key.as_constant().is_none());
+        if !outputs.order.is_empty() {
+            plan = Plan::Sort { input: Box::new(plan), keys: outputs.order };
+        }
+        let take = select.limit.as_ref().map(|limit| scope.count(limit, "in LIMIT")).transpose()?;
+        let skip = select.offset.as_ref().map(|offset| scope.count(offset, "in OFFSET")).transpose()?;
+        if take.is_some() || skip.is_some() {
+            plan = Plan::Limit {
+                input: Box::new(plan),
+                skip: skip.unwrap_or(0) as usize,
+                take: take.map(|rows| rows as usize),
+            };
+        }
+        let columns =
+            names.into_iter().zip(&outputs.values).map(|(name, value)| NamedType::new(name, value.ty().clone()));
+        Ok(Query { columns: columns.collect(), plan: plan.project(outputs.values) })
+    }
+}
+
+fn expressions(select: &Select) -> impl Iterator<Item = &ast::Expr> {
+    let with = select.with.iter().filter_map(|item| match item {
+        With::Value(value) => Some(value),
+        With::Table(..) => None,
+    });
+    let filters = select.prewhere.iter().chain(&select.filter).chain(&select.having);
+    with.chain(&select.items).chain(filters).chain(&select.group_by).chain(select.order_by.iter().map(|item| &item.key))
+}
+
+impl<'a> Scope<'a> {
+    fn select_list(&mut self, items: &'a [ast::Expr]) -> Result<Vec<(String, Expr)>> {
+        let mut list = Vec::new();
+        for item in items {
+            match item {
+                ast::Expr::Star { table: Some(table), .. } if !self.qualifiers.contains(table) => {
+                    return Err(
+                        ErrorKind::UnknownTable.error(format!("`{table}` in `{item}` is not the table that is read"))
+                    );
+                }
+                ast::Expr::Star { except, .. } => {
+                    let shown = self
+                        .columns
+                        .iter()
+                        .enumerate()
+                        .filter(|(_, column)| column.in_star && !except.contains(&column.name));
+                    list.extend(
+                        shown.map(|(index, column)| (column.name.clone(), Expr::column(index, column.ty.clone()))),
+                    );
+                }
+                ast::Expr::Name(parts, _) => {
+                    list.push((self.unqualified(parts).unwrap_or(parts).join("."), self.bind(item, Place::Group)?));
+                }
+                _ => list.push((item.column_name(), self.bind(item, Place::Group)?)),
+            }
+        }
+        if list.is_empty() { Err(ErrorKind::Invalid.error("the SELECT list has no columns")) } else { Ok(list) }
+    }
+
+    /// A key of `GROUP BY` or `ORDER BY`, where a number is a position in the `SELECT` list.
+    fn key(&mut self, key: &'a ast::Expr, list: &[Expr], place: Place) -> Result<Expr> {
+        let ast::Expr::Literal(Literal::UInt(position)) = key else { return self.bind(key, place) };
+        let item = (*position as usize).checked_sub(1).and_then(|index| list.get(index));
+        item.cloned()
+            .ok_or_else(|| ErrorKind::Invalid.error(format!("the SELECT list has no column number {position}")))
+    }
+
+    fn holds_aggregate(&self, expr: &Expr) -> bool {
+        expr.columns().last().is_some_and(|last| *last >= self.columns.len())
+    }
+
+    fn group_keys(&mut self, select: &'a Select, list: &[Expr]) -> Result<Vec<Expr>> {
+        let mut keys = Vec::new();
+        for key in &select.group_by {
+            for member in key.tuple_members() {
+                keys.push(self.key(member, list, Place::Row("in GROUP BY"))?);
+            }
+        }
+        if keys.iter().any(|key| self.holds_aggregate(key)) {
+            return Err(ErrorKind::Invalid.error("GROUP BY gives the position of an aggregate function"));
+        }
+        for item in list.iter().filter(|_| select.group_by_all) {
+            item.rewrite(&mut |part| {
+                let is_plain = !self.holds_aggregate(part);
+                keys.extend((is_plain && part.as_constant().is_none()).then(|| part.clone()));
+                is_plain.then(|| part.clone())
+            });
+        }
+        unique(keys).into_iter().map(|key| comparable(key, "group")).collect()
+    }
+
+    /// `expr` over the keys and aggregates of a group instead of over a row.
+    fn over_groups(&self, expr: &Expr, keys: &[Expr]) -> Result<Expr> {
+        let mut ungrouped = None;
+        let mapped = expr.rewrite(&mut |part| {
+            let position = match (part.as_constant(), keys.iter().position(|key| key == part), part.as_column()) {
+                (Some(_), ..) | (_, None, None) => return None,
+                (_, Some(key), _) => key,
+                (_, None, Some(column)) if column >= self.columns.len() => keys.len() + column - self.columns.len(),
+                (_, None, Some(column)) => *ungrouped.insert(column),
+            };
+            Some(Expr::column(position, part.ty().clone()))
+        });
+        ungrouped.map_or(Ok(mapped), |column| {
+            let name = &self.columns[column].name;
+            Err(ErrorKind::Invalid
+                .error(format!("the column `{name}` is neither in GROUP BY nor inside an aggregate function")))
+        })
+    }
+}
+
+fn unique(exprs: Vec<Expr>) -> Vec<Expr> {
+    let mut kept = Vec::new();
+    for expr in exprs {
+        if !kept.contains(&expr) {
+            kept.push(expr);
+        }
+    }
+    kept
+}
+
+fn comparable(key: Expr, verb: &str) -> Result<Expr> {
+    match key.ty() {
+        ty @ rollhouse_formats::ColumnType::AggregateFunction(_) => Err(ErrorKind::Type.error(format!(
+            "cannot {verb} by a state of type {ty}; finish it with its -Merge function or finalizeAggregation"
+        ))),
+        _ => Ok(key),
+    }
+}
+
+/// Groups by the outputs. A sort key that is not among them takes its value from any row of the group.
+fn distinct(plan: Plan, outputs: &mut Outputs) -> Result<Plan> {
+    let keys = unique(outputs.values.clone()).into_iter().map(|key| comparable(key, "tell rows apart"));
+    let (keys, mut calls) = (keys.collect::<Result<Vec<_>>>()?, Vec::new());
+    for expr in outputs.exprs() {
+        *expr = match keys.iter().position(|key| key == expr) {
+            Some(key) => Expr::column(key, expr.ty().clone()),
+            None => {
+                let call = AggregateCall::resolve("any", &[], vec![expr.clone()])?;
+                let column = Expr::column(keys.len() + calls.len(), call.function.result_type().clone());
+                calls.push(call);
+                column
+            }
+        };
+    }
+    Ok(Plan::Aggregate { input: Box::new(plan), keys, calls })
+}

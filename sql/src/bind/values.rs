@@ -1,0 +1,86 @@
+//! The rows of `INSERT ... VALUES`.
+
+use arrow::array::{Array, ArrayRef, BooleanBufferBuilder};
+use arrow::compute::concat;
+use rollhouse_formats::{Block, BlockColumn, ColumnBuilder, InputColumn};
+
+use super::scope::{Place, Scope};
+use super::{Binder, Context};
+use crate::ast::{self, Literal};
+use crate::parse::{Cell, ValuesReader};
+use crate::{Error, ErrorKind, Result, parse_expression};
+
+/// Reads `(1, 'a'), (2, 'b')`. An error names the row and the column.
+pub fn read_values(text: &str, columns: &[InputColumn], context: &dyn Context) -> Result<Block> {
+    let mut reader = ValuesReader::new(text);
+    let mut builders: Vec<_> = columns.iter().map(ValuesColumn::new).collect();
+    let mut rows = 0;
+    let located = |place: String, error: Error| error.kind.error(format!("{place}: {}", error.message));
+    while let Some(cells) = reader.next_row().map_err(|error| located(format!("row {}", rows + 1), error))? {
+        rows += 1;
+        if cells.len() != columns.len() {
+            let message = format!("row {rows} has {} values for {} columns", cells.len(), columns.len());
+            return Err(ErrorKind::BadValue.error(message));
+        }
+        for (builder, cell) in builders.iter_mut().zip(cells) {
+            let name = &builder.column.name;
+            builder.append(cell, context).map_err(|error| located(format!("row {rows}, column `{name}`"), error))?;
+        }
+    }
+    Ok(Block { rows, columns: builders.into_iter().map(ValuesColumn::finish).collect::<Result<_>>()? })
+}
+
+/// Literals go through the builder. Each computed value is a piece of its own between runs of them.
+struct ValuesColumn<'a> {
+    column: &'a InputColumn,
+    literals: ColumnBuilder,
+    pieces: Vec<ArrayRef>,
+    missing: BooleanBufferBuilder,
+}
+
+impl<'a> ValuesColumn<'a> {
+    fn new(column: &'a InputColumn) -> Self {
+        Self {
+            column,
+            literals: ColumnBuilder::new(&column.ty),
+            pieces: Vec::new(),
+            missing: BooleanBufferBuilder::new(0),
+        }
+    }
+
+    fn append(&mut self, cell: Cell, context: &dyn Context) -> Result<()> {
+        let ty = &self.column.ty;
+        self.missing.append(matches!(cell, Cell::Default) || (matches!(cell, Cell::Null) && !ty.is_nullable()));
+        let text = match &cell {
+            Cell::Null | Cell::Default => {
+                self.literals.append_default();
+                return Ok(());
+            }
+            Cell::Number(digits) if !ty.is_number() => return self.compute(&parse_expression(digits)?, context),
+            Cell::Expression(ast::Expr::Literal(Literal::String(text))) | Cell::String(text) => text.as_str(),
+            Cell::Expression(expr) => return self.compute(expr, context),
+            Cell::Number(digits) => digits,
+        };
+        self.literals.append_text(text).map_err(|error| ErrorKind::BadValue.error(error.to_string()))
+    }
+
+    fn compute(&mut self, expr: &ast::Expr, context: &dyn Context) -> Result<()> {
+        let binder = Binder::new(context);
+        let value = Scope::over(&binder, Vec::new()).bind(expr, Place::Row("in VALUES"))?.assign(&self.column.ty)?;
+        self.close_run();
+        self.pieces.push(value.evaluate(&[], 1)?);
+        Ok(())
+    }
+
+    fn close_run(&mut self) {
+        self.pieces.extend(Some(self.literals.finish()).filter(|run| !run.is_empty()));
+    }
+
+    fn finish(mut self) -> Result<BlockColumn> {
+        self.pieces.push(self.literals.finish());
+        let values = concat(&self.pieces.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
+        let missing =
+            Some(self.missing.finish()).filter(|missing| self.column.has_default && missing.count_set_bits() > 0);
+        Ok(BlockColumn { name: self.column.name.clone(), values, missing })
+    }
+}

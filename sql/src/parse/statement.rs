@@ -1,0 +1,127 @@
+//! Which statement this is, and the short ones whole.
+
+use super::parser::Parser;
+use crate::Result;
+use crate::ast::{Insert, InsertRows, Partition, Request, Setting, Statement};
+
+const UNSUPPORTED_STATEMENTS: [&str; 16] = [
+    "ATTACH", "BACKUP", "CHECK", "DELETE", "DETACH", "EXCHANGE", "EXPLAIN", "GRANT", "KILL", "RENAME", "REPLACE",
+    "RESTORE", "SET", "SYSTEM", "UPDATE", "USE",
+];
+
+impl Parser<'_> {
+    pub(super) fn request(&mut self) -> Result<Request> {
+        let offset = self.token.start;
+        let mut settings = Vec::new();
+        let statement = self.statement(&mut settings)?;
+        let mut request = Request { statement, format: None, settings, offset };
+        if !super::has_data(&request) {
+            request.settings.extend(self.settings()?);
+            request.format = self.clause("FORMAT", Self::name)?;
+            request.settings.extend(self.settings()?);
+        }
+        Ok(request)
+    }
+
+    fn statement(&mut self, settings: &mut Vec<Setting>) -> Result<Statement> {
+        self.refuse(&UNSUPPORTED_STATEMENTS)?;
+        match () {
+            () if self.sees_query() => self.query().map(Statement::Select),
+            () if self.eat("INSERT INTO") => self.insert(settings).map(Statement::Insert),
+            () if self.eat("CREATE") => self.create(),
+            () if self.eat("DROP") => self.drop(),
+            () if self.eat("ALTER TABLE") => self.alter(),
+            () if self.eat("OPTIMIZE TABLE") => self.optimize(),
+            () if self.eat("DESCRIBE") || self.eat("DESC") => self.describe(),
+            () if self.eat("SHOW") => self.show(),
+            () if self.eat("EXISTS TABLE") || self.eat("EXISTS") => self.object_name().map(Statement::Exists),
+            () if self.eat("TRUNCATE TABLE") || self.eat("TRUNCATE") => {
+                let (if_exists, table) = (self.eat("IF EXISTS"), self.object_name()?);
+                self.removal_options()?;
+                Ok(Statement::Truncate { table, if_exists })
+            }
+            () => Err(self.expected("a statement, such as SELECT, INSERT INTO or CREATE")),
+        }
+    }
+
+    fn insert(&mut self, settings: &mut Vec<Setting>) -> Result<Insert> {
+        self.refuse(&["FUNCTION", "TABLE FUNCTION"])?;
+        self.eat("TABLE");
+        let table = self.object_name()?;
+        let mut columns = Vec::new();
+        if !self.sees_query() && !self.eat("( * )") && self.eat("(") {
+            columns = self.list_until(")", Self::column_name)?;
+        }
+        *settings = self.settings()?;
+        let rows = if self.sees_query() {
+            InsertRows::Select(self.query()?)
+        } else if self.token.is("VALUES") || (self.eat("FORMAT") && self.token.is_name()) {
+            InsertRows::Data { format: self.token.text.to_owned(), offset: self.token.end() }
+        } else {
+            return Err(self.expected("`VALUES`, `SELECT`, or `FORMAT` and a format's name"));
+        };
+        Ok(Insert { table, columns, rows })
+    }
+
+    fn drop(&mut self) -> Result<Statement> {
+        let only_view = self.eat("VIEW");
+        let statement = if only_view || self.eat("TABLE") {
+            Statement::Drop { if_exists: self.eat("IF EXISTS"), name: self.object_name()?, only_view }
+        } else if self.eat("DATABASE") {
+            Statement::DropDatabase { if_exists: self.eat("IF EXISTS"), name: self.name()? }
+        } else {
+            return Err(self.expected("`TABLE`, `VIEW` or `DATABASE`"));
+        };
+        self.removal_options()?;
+        Ok(statement)
+    }
+
+    /// `SYNC` and `NO DELAY` ask for what always happens.
+    fn removal_options(&mut self) -> Result<()> {
+        self.refuse(&["ON CLUSTER"])?;
+        let _ = self.eat("SYNC") || self.eat("NO DELAY");
+        Ok(())
+    }
+
+    fn alter(&mut self) -> Result<Statement> {
+        let table = self.object_name()?;
+        match self.clause("DROP PARTITION", Self::partition)? {
+            Some(partition) => Ok(Statement::DropPartition { table, partition }),
+            None => Err(self.unsupported(&format!("ALTER TABLE ... {} {}", self.token.text, self.second().text))),
+        }
+    }
+
+    fn optimize(&mut self) -> Result<Statement> {
+        let table = self.object_name()?;
+        let partition = self.clause("PARTITION", Self::partition)?;
+        self.eat("FINAL");
+        self.refuse(&["DEDUPLICATE", "ON CLUSTER"])?;
+        Ok(Statement::Optimize { table, partition })
+    }
+
+    fn partition(&mut self) -> Result<Partition> {
+        self.refuse(&["ALL"])?;
+        if self.eat("ID") { self.string().map(Partition::Id) } else { self.expression().map(Partition::Value) }
+    }
+
+    fn describe(&mut self) -> Result<Statement> {
+        self.eat("TABLE");
+        match self.sees_query() {
+            true => self.query().map(Statement::DescribeQuery),
+            false => self.object_name().map(Statement::DescribeTable),
+        }
+    }
+
+    fn show(&mut self) -> Result<Statement> {
+        if self.eat("CREATE TABLE") || self.eat("CREATE VIEW") || self.eat("CREATE") {
+            return self.object_name().map(Statement::ShowCreate);
+        }
+        if self.eat("DATABASES") {
+            return Ok(Statement::ShowDatabases);
+        }
+        if self.eat("TABLES") {
+            return Ok(Statement::ShowTables { database: self.clause("FROM", Self::name)? });
+        }
+        Err(self.unsupported(&format!("SHOW {}", self.token.text)))
+    }
+}

@@ -1,0 +1,53 @@
+//! The rows after `VALUES`, read one at a time.
+
+use super::lexer::{Kind, Token};
+use super::parser::Parser;
+use crate::Result;
+use crate::ast::Expr;
+
+pub(crate) enum Cell<'a> {
+    /// A lone number as it was typed, so that no digit is lost on the way to a Decimal.
+    Number(&'a str),
+    String(String),
+    Null,
+    Default,
+    Expression(Expr),
+}
+
+pub(crate) struct ValuesReader<'a>(Parser<'a>);
+
+impl<'a> ValuesReader<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self(Parser::new(text))
+    }
+
+    pub fn next_row(&mut self) -> Result<Option<Vec<Cell<'a>>>> {
+        let parser = &mut self.0;
+        if parser.at_end() || parser.token.is(";") {
+            return parser.finish().map(|()| None);
+        }
+        parser.expect("(")?;
+        let row = parser.list_until(")", cell)?;
+        parser.eat(",");
+        Ok(Some(row))
+    }
+}
+
+fn cell<'a>(parser: &mut Parser<'a>) -> Result<Cell<'a>> {
+    let first = parser.token;
+    let last = if first.is("-") { parser.second() } else { first };
+    let after = Token::read(parser.source, last.end());
+    let text = &parser.source[first.start..last.end()];
+    let is_decimal = |text: &str| text.bytes().all(|byte| b"0123456789.-+eE".contains(&byte));
+    let cell = match last.kind {
+        _ if !after.is(",") && !after.is(")") => None,
+        Kind::Number if is_decimal(text) => Some(Cell::Number(text)),
+        Kind::String if first.kind == Kind::String => first.unquoted().map(Cell::String),
+        Kind::Word if first.is("NULL") => Some(Cell::Null),
+        Kind::Word if first.is("DEFAULT") => Some(Cell::Default),
+        _ => None,
+    };
+    let Some(cell) = cell else { return parser.expression().map(Cell::Expression) };
+    parser.token = after;
+    Ok(cell)
+}
