@@ -1,0 +1,209 @@
+//! Dates and times from ISO 8601 text and from epoch numbers.
+
+use chrono::{DateTime, NaiveDate, NaiveTime, Offset, TimeDelta, TimeZone};
+
+use super::number::split_digits;
+use super::{NOT_A_NUMBER, OUT_OF_RANGE, POWERS_OF_TEN, Parsed, scaled};
+use crate::Tz;
+
+const NOT_A_TIME: &str = "expected ISO 8601, such as 2027-03-04 or 2027-03-04T05:06:07Z, or an epoch number";
+const AMBIGUOUS: &str = "it is ambiguous whether the day or the month comes first; write it as YYYY-MM-DD";
+const NANOS_PER_SECOND: i128 = 1_000_000_000;
+
+/// A point in time since the epoch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Moment {
+    pub seconds: i64,
+    pub nanos: u32,
+}
+
+impl Moment {
+    /// Reads ISO 8601, in `zone` unless it gives an offset, or an epoch number that is too long to be a bare year.
+    #[inline]
+    pub fn from_text(text: &str, zone: Tz) -> Parsed<Self> {
+        let mut rest = Fields(text.as_bytes());
+        let Some((year, month, day)) = rest.date() else { return Self::from_unseparated(text, zone) };
+        let date = NaiveDate::from_ymd_opt(year as i32, month, day).ok_or("there is no such date")?;
+        if rest.0.is_empty() {
+            return Self::at(date, 0, 0, None, zone);
+        }
+        rest.mark(b"Tt ").ok_or(NOT_A_TIME)?;
+        rest.finish_time(date, zone)
+    }
+
+    /// Reads seconds, milliseconds, microseconds or nanoseconds, with any fraction or exponent.
+    pub fn from_epoch_text(text: &str) -> Parsed<Self> {
+        if let Ok(count) = text.parse() {
+            return Ok(Self::from_epoch(count));
+        }
+        let billionths = scaled(text, 9)?.value;
+        let whole = u64::try_from(billionths.unsigned_abs() / NANOS_PER_SECOND as u128).map_err(|_| OUT_OF_RANGE)?;
+        let nanos = billionths.div_euclid(units_per_second(whole).into());
+        Ok(Self { seconds: nanos.div_euclid(NANOS_PER_SECOND) as i64, nanos: nanos.rem_euclid(NANOS_PER_SECOND) as u32 })
+    }
+
+    #[inline]
+    pub fn from_epoch(count: i64) -> Self {
+        match units_per_second(count.unsigned_abs()) {
+            1 => Self { seconds: count, nanos: 0 },
+            units => {
+                let nanos = count.rem_euclid(units) * (NANOS_PER_SECOND as i64 / units);
+                Self { seconds: count.div_euclid(units), nanos: nanos as u32 }
+            }
+        }
+    }
+
+    /// `20270304`, `20270304T050607Z`, `20270304050607`, or else an epoch number.
+    fn from_unseparated(text: &str, zone: Tz) -> Parsed<Self> {
+        let mut rest = Fields(text.as_bytes());
+        if let Some(date) = rest.unseparated_date() {
+            if rest.0.is_empty() {
+                return Self::at(date, 0, 0, None, zone);
+            }
+            if rest.mark(b"Tt").is_some() || (rest.0.len() == 6 && rest.0.iter().all(u8::is_ascii_digit)) {
+                return rest.finish_time(date, zone);
+            }
+        }
+        if Fields(text.as_bytes()).year_last_date().is_some() {
+            return Err(AMBIGUOUS);
+        }
+        if text.len() <= "YYYY".len() {
+            return Err(NOT_A_TIME);
+        }
+        Self::from_epoch_text(text).map_err(|reason| if reason == NOT_A_NUMBER { NOT_A_TIME } else { reason })
+    }
+
+    #[inline]
+    fn at(date: NaiveDate, second_of_day: u32, nanos: u32, offset: Option<i32>, zone: Tz) -> Parsed<Self> {
+        let local = date.and_time(NaiveTime::MIN).and_utc().timestamp() + i64::from(second_of_day);
+        let offset = match offset {
+            Some(offset) => offset,
+            None if zone == Tz::UTC => 0,
+            None => offset_at_local_time(local, zone).ok_or(OUT_OF_RANGE)?,
+        };
+        Ok(Self { seconds: local - i64::from(offset), nanos })
+    }
+}
+
+/// Tells the unit by size. The cut-offs fall in the year 5138 for the coarser unit and in 1973 for the finer.
+#[inline]
+fn units_per_second(size: u64) -> i64 {
+    match size {
+        ..100_000_000_000 => 1,
+        100_000_000_000..100_000_000_000_000 => 1_000,
+        100_000_000_000_000..100_000_000_000_000_000 => 1_000_000,
+        _ => 1_000_000_000,
+    }
+}
+
+/// As in ClickHouse, a repeated time is its first occurrence, and a skipped time takes the offset that follows it.
+fn offset_at_local_time(local_seconds: i64, zone: Tz) -> Option<i32> {
+    let local = DateTime::from_timestamp(local_seconds, 0)?.naive_utc();
+    let after_gap = || zone.offset_from_utc_datetime(&(local + TimeDelta::days(1)));
+    Some(zone.offset_from_local_datetime(&local).earliest().unwrap_or_else(after_gap).fix().local_minus_utc())
+}
+
+/// The part of a date or time that has not been read yet.
+struct Fields<'a>(&'a [u8]);
+
+impl Fields<'_> {
+    #[inline]
+    fn date(&mut self) -> Option<(u32, u32, u32)> {
+        let year = self.digits::<4>()?;
+        let separator = self.mark(b"-/")?;
+        let month = self.one_or_two_digits()?;
+        self.mark(&[separator])?;
+        Some((year, month, self.one_or_two_digits()?))
+    }
+
+    /// Only for years in which the same digits are no likely epoch number.
+    fn unseparated_date(&mut self) -> Option<NaiveDate> {
+        let year = self.digits::<4>().filter(|year| (1900..2300).contains(year))?;
+        NaiveDate::from_ymd_opt(year as i32, self.digits::<2>()?, self.digits::<2>()?)
+    }
+
+    fn year_last_date(&mut self) -> Option<u32> {
+        self.one_or_two_digits()?;
+        let separator = self.mark(b"/.-")?;
+        self.one_or_two_digits()?;
+        self.mark(&[separator])?;
+        self.digits::<2>()
+    }
+
+    #[inline]
+    fn finish_time(mut self, date: NaiveDate, zone: Tz) -> Parsed<Moment> {
+        let (hour, minute, second, nanos) = self.time_of_day().ok_or(NOT_A_TIME)?;
+        let is_end_of_day = (hour, minute, second, nanos) == (24, 0, 0, 0);
+        // A leap second counts as the second after it.
+        if (hour > 23 || minute > 59 || second > 60) && !is_end_of_day {
+            return Err("there is no such time of day");
+        }
+        let offset = if self.0.is_empty() { None } else { Some(self.offset().ok_or(NOT_A_TIME)?) };
+        Moment::at(date, hour * 3600 + minute * 60 + second, nanos, offset, zone)
+    }
+
+    #[inline]
+    fn time_of_day(&mut self) -> Option<(u32, u32, u32, u32)> {
+        let hour = self.one_or_two_digits()?;
+        let Some(minute) = self.next_pair() else { return Some((hour, 0, 0, 0)) };
+        let Some(second) = self.next_pair() else { return Some((hour, minute, 0, 0)) };
+        let nanos = if self.mark(b".,").is_some() { self.nanos()? } else { 0 };
+        Some((hour, minute, second, nanos))
+    }
+
+    #[inline]
+    fn nanos(&mut self) -> Option<u32> {
+        let (digits @ [_, ..], rest) = split_digits(self.0) else { return None };
+        self.0 = rest;
+        let kept = &digits[..digits.len().min(9)];
+        Some(value_of(kept) * POWERS_OF_TEN[9 - kept.len()] as u32)
+    }
+
+    /// Seconds east of UTC. Nothing may follow.
+    fn offset(&mut self) -> Option<i32> {
+        self.mark(b" ");
+        if matches!(self.0, b"Z" | b"z" | b"UTC" | b"GMT") {
+            return Some(0);
+        }
+        let sign = if self.mark(b"+-")? == b'-' { -1 } else { 1 };
+        let (hours, minutes) = (self.digits::<2>()?, self.next_pair().unwrap_or(0));
+        (self.0.is_empty() && hours < 24 && minutes < 60).then_some(sign * (hours * 3600 + minutes * 60) as i32)
+    }
+
+    /// Two digits, after a colon or not.
+    #[inline]
+    fn next_pair(&mut self) -> Option<u32> {
+        let mut ahead = Self(self.0);
+        ahead.mark(b":");
+        let pair = ahead.digits::<2>()?;
+        *self = ahead;
+        Some(pair)
+    }
+
+    #[inline]
+    fn one_or_two_digits(&mut self) -> Option<u32> {
+        self.digits::<2>().or_else(|| self.digits::<1>())
+    }
+
+    #[inline]
+    fn digits<const COUNT: usize>(&mut self) -> Option<u32> {
+        let (digits, rest) = self.0.split_first_chunk::<COUNT>()?;
+        digits.iter().all(u8::is_ascii_digit).then(|| {
+            self.0 = rest;
+            value_of(digits)
+        })
+    }
+
+    #[inline]
+    fn mark<const COUNT: usize>(&mut self, choices: &[u8; COUNT]) -> Option<u8> {
+        let (first, rest) = self.0.split_first()?;
+        let found = choices.iter().find(|choice| *choice == first)?;
+        self.0 = rest;
+        Some(*found)
+    }
+}
+
+#[inline]
+fn value_of(digits: &[u8]) -> u32 {
+    digits.iter().fold(0, |value, digit| value * 10 + u32::from(digit - b'0'))
+}
