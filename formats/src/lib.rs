@@ -9,6 +9,8 @@ mod output;
 mod parse;
 mod print;
 mod row_set;
+#[cfg(test)]
+mod samples;
 mod types;
 
 pub use block::{Block, BlockColumn};

@@ -24,7 +24,9 @@ impl ColumnBuilder {
         let data = ArrayData::builder(self.data_type.clone()).len(rows).nulls(nulls);
         let data = match &self.data_type {
             DataType::Null => data.nulls(None),
-            DataType::Boolean => data.add_buffer(BooleanBuffer::collect_bool(rows, |row| values[row] != 0).into_inner()),
+            DataType::Boolean => {
+                data.add_buffer(BooleanBuffer::collect_bool(rows, |row| values[row] != 0).into_inner())
+            }
             DataType::Utf8 => data.buffers(vec![offsets, values]),
             DataType::LargeBinary => data.buffers(vec![Buffer::from_vec(vec![0_i64; rows + 1]), values]),
             DataType::Dictionary(..) => {

@@ -209,7 +209,8 @@ impl ColumnBuilder {
 /// Arrow's offsets are 32 bits wide.
 #[inline]
 pub(crate) fn checked_offset(offset: usize) -> Result<i32> {
-    i32::try_from(offset).map_err(|_| Error::new("one batch cannot hold more than 2 GiB of a column; use smaller batches"))
+    i32::try_from(offset)
+        .map_err(|_| Error::new("one batch cannot hold more than 2 GiB of a column; use smaller batches"))
 }
 
 #[cfg(test)]

@@ -38,7 +38,8 @@ impl ColumnBuilder {
             }
             _ if digits.scale > 0 => false,
             ColumnType::DateTime(_) | ColumnType::DateTime64 { .. } => {
-                i64::try_from(digits.signed()).is_ok_and(|count| self.push_moment(Moment::from_epoch(count)).is_ok())
+                let Ok(count) = i64::try_from(digits.signed()) else { return false };
+                self.push_moment(Moment::from_epoch(count)).is_ok()
             }
             _ => self.push_integer(digits.signed()).is_ok(),
         }

@@ -4,8 +4,8 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use uuid::Uuid;
 
-use super::ColumnBuilder;
 use super::number::NO_SUCH_VARIANT;
+use super::{ColumnBuilder, Layout};
 use crate::error::{Error, Result, shorten};
 use crate::parse::{self, Moment, Parsed};
 use crate::{ColumnType, quote_string};
@@ -24,7 +24,10 @@ impl ColumnBuilder {
     /// Appends a string from a message. Unlike `append_text`, it reads a quoted number as it would a bare one.
     #[inline(always)]
     pub(crate) fn append_quoted(&mut self, text: &str) -> Result<()> {
-        if matches!(self.base, ColumnType::String) { self.push_string(text) } else { self.convert_quoted(text) }
+        match self.layout {
+            Layout::Strings | Layout::Codes => self.push_string(text),
+            _ => self.convert_quoted(text),
+        }
     }
 
     fn convert_quoted(&mut self, text: &str) -> Result<()> {
@@ -48,7 +51,9 @@ impl ColumnBuilder {
             ColumnType::Bool => self.push(u8::from(parse::boolean(text)?)),
             ColumnType::Float32 => self.push(parse::float::<f32>(text)?),
             ColumnType::Float64 => self.push(parse::float::<f64>(text)?),
-            ColumnType::Decimal { precision, scale } => self.push_decimal(parse::scaled(text, scale)?.value, precision)?,
+            ColumnType::Decimal { precision, scale } => {
+                self.push_decimal(parse::scaled(text, scale)?.value, precision)?
+            }
             ColumnType::FixedString(width) if text.len() > width => return Err("it is too long"),
             ColumnType::FixedString(width) => self.push_bytes(text.as_bytes(), width),
             ColumnType::Uuid => self.push_bytes(Uuid::try_parse(text).map_err(|_| "it is not a UUID")?.as_bytes(), 16),
@@ -84,5 +89,4 @@ impl ColumnBuilder {
     }
 }
 
-pub(crate) const STATE_IS_NOT_TEXT: &str =
-    "an aggregate state cannot be given as a value; fill the column from a view or INSERT SELECT with a -State function";
+pub(crate) const STATE_IS_NOT_TEXT: &str = "an aggregate state cannot be given as a value; fill the column from a view or INSERT SELECT with a -State function";

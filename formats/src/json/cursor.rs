@@ -33,12 +33,9 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn word_at(&self, position: usize) -> u64 {
         let bytes = self.text.as_bytes();
-        if let Some(word) = bytes.get(position..position + 8).and_then(<[u8]>::first_chunk) {
-            return u64::from_le_bytes(*word);
-        }
-        match bytes.last_chunk() {
-            Some(last) => u64::from_le_bytes(*last).unbounded_shr(8 * (position + 8 - bytes.len()) as u32),
-            None => short_word(bytes.get(position..).unwrap_or_default()),
+        match bytes.get(position..).and_then(<[u8]>::first_chunk) {
+            Some(word) => u64::from_le_bytes(*word),
+            None => word_near_end(bytes, position),
         }
     }
 
@@ -160,6 +157,15 @@ impl<'a> Cursor<'a> {
         } else {
             format!("invalid JSON at byte {position}: expected {expected}, but the message ends")
         })
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn word_near_end(bytes: &[u8], position: usize) -> u64 {
+    match bytes.last_chunk() {
+        Some(last) => u64::from_le_bytes(*last).unbounded_shr(8 * (position + 8 - bytes.len()) as u32),
+        None => short_word(bytes.get(position..).unwrap_or_default()),
     }
 }
 

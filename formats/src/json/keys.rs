@@ -30,14 +30,15 @@ pub(super) struct Scope {
     declared_keys: usize,
     by_lowercase_name: HashMap<String, Target, foldhash::fast::RandomState>,
     lowercase_scratch: String,
-    /// The key that came first last time.
-    first: usize,
+    /// The key that came last time at the start of the object, and then after each key.
+    successors: Vec<usize>,
+    /// What the latest key that could not be learned leads to.
+    unlearned: Target,
 }
 
 struct Key {
     spelling: Spelling,
     target: Target,
-    next: usize,
 }
 
 /// Scope 0 is the top level. Column `a.b.c` can be reached through `a.b.c`, `a` then `b.c`, and so on.
@@ -80,7 +81,8 @@ impl Scope {
             declared_keys: 0,
             by_lowercase_name: HashMap::default(),
             lowercase_scratch: String::new(),
-            first: 0,
+            successors: vec![0],
+            unlearned: Target::default(),
         }
     }
 
@@ -90,51 +92,45 @@ impl Scope {
     }
 
     fn add(&mut self, name: &str, target: Target) -> usize {
-        self.keys.push(Key { spelling: Spelling::of(name), target, next: self.keys.len() + 1 });
+        self.keys.push(Key { spelling: Spelling::of(name), target });
+        self.successors.push(self.keys.len());
         self.names.add(name)
     }
 
-    /// Reads a key and its colon. `previous` is the caller's to keep between the keys of one object.
+    /// Reads a key and its colon. `place` is zero at the start of an object, and is kept between its keys.
     #[inline(always)]
-    pub fn read_key(&mut self, cursor: &mut Cursor, previous: &mut Option<usize>, scratch: &mut String) -> Result<Target> {
-        let predicted = previous.map_or(self.first, |previous| self.keys[previous].next);
+    pub fn read_key(&mut self, cursor: &mut Cursor, place: &mut usize, scratch: &mut String) -> Result<&Target> {
+        let mut index = self.successors[*place];
         cursor.peek();
-        if let Some(key) = self.keys.get(predicted)
-            && key.spelling.is_at(cursor)
-        {
-            cursor.position += key.spelling.len;
-            *previous = Some(predicted);
-            return Ok(key.target);
-        }
-        let name = cursor.key(scratch)?;
-        let index = match self.names.find(name) {
-            Some(index) => index,
-            None => {
-                let target = self.match_ignoring_case(name);
-                if self.keys.len() - self.declared_keys >= MAX_LEARNED_KEYS || name.len() > MAX_LEARNED_KEY_BYTES {
-                    return Ok(target);
-                }
-                self.add(name, target)
+        match self.keys.get(index) {
+            Some(key) if key.spelling.is_at(cursor) => cursor.position += key.spelling.len,
+            _ => {
+                let name = cursor.key(scratch)?;
+                let Some(found) = self.names.find(name).or_else(|| self.learn(name)) else {
+                    return Ok(&self.unlearned);
+                };
+                index = found;
+                self.successors[*place] = index;
             }
-        };
-        match previous.replace(index) {
-            Some(previous) => self.keys[previous].next = index,
-            None => self.first = index,
         }
-        Ok(self.keys[index].target)
+        *place = index + 1;
+        Ok(&self.keys[index].target)
     }
 
     /// Makes room for the keys of later messages.
     pub fn forget_learned_keys(&mut self) {
         self.names.truncate(self.declared_keys);
         self.keys.truncate(self.declared_keys);
+        self.successors.truncate(self.declared_keys + 1);
     }
 
     #[inline(never)]
-    fn match_ignoring_case(&mut self, name: &str) -> Target {
+    fn learn(&mut self, name: &str) -> Option<usize> {
         self.lowercase_scratch.clear();
         self.lowercase_scratch.extend(lowercase(name));
-        self.by_lowercase_name.get(&self.lowercase_scratch).copied().unwrap_or_default()
+        self.unlearned = self.by_lowercase_name.get(&self.lowercase_scratch).copied().unwrap_or_default();
+        let has_room = self.keys.len() - self.declared_keys < MAX_LEARNED_KEYS && name.len() <= MAX_LEARNED_KEY_BYTES;
+        has_room.then(|| self.add(name, self.unlearned))
     }
 }
 
@@ -167,6 +163,6 @@ impl Spelling {
         let position = cursor.position;
         cursor.word_at(position) & self.masks[0] == self.words[0]
             && cursor.word_at(position + 8) & self.masks[1] == self.words[1]
-            && (self.rest.is_empty() || cursor.text.as_bytes()[position + 16..].starts_with(&self.rest))
+            && (self.len <= 16 || cursor.text.as_bytes()[position + 16..].starts_with(&self.rest))
     }
 }

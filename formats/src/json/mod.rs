@@ -53,7 +53,13 @@ impl JsonDecoder {
             missing: RowSet::default(),
             case_was_ignored: false,
         });
-        Self { columns: columns.collect(), scopes: scopes_of(&names), reader: ValueReader::default(), rows: 0, filled: 0 }
+        Self {
+            columns: columns.collect(),
+            scopes: scopes_of(&names),
+            reader: ValueReader::default(),
+            rows: 0,
+            filled: 0,
+        }
     }
 
     /// Appends all the rows of a message and counts them, or else appends none.
@@ -147,20 +153,20 @@ impl JsonDecoder {
         // A copy whose address is never taken can live in registers.
         let mut cursor = *outer;
         let mut more = cursor.open(b'}');
-        let (mut matched, mut previous) = (!more, None);
+        let (mut matched, mut place) = (!more, 0);
         while more {
-            let mut target = self.scopes[scope].read_key(&mut cursor, &mut previous, &mut self.reader.scratch)?;
-            target.ignores_case |= ignores_case;
-            match target {
-                Target { column: Some(column), scope: None, ignores_case }
+            let target = self.scopes[scope].read_key(&mut cursor, &mut place, &mut self.reader.scratch)?;
+            let ignores_case = ignores_case || target.ignores_case;
+            match *target {
+                Target { column: Some(column), scope: None, .. }
                     if self.columns[column as usize].builder.rows() == self.rows =>
                 {
                     self.read_column(&mut cursor, column as usize, ignores_case)?;
                     matched = true;
                 }
-                _ => {
+                target => {
                     let mut copy = cursor;
-                    matched |= self.read_irregular(&mut copy, target)?;
+                    matched |= self.read_irregular(&mut copy, Target { ignores_case, ..target })?;
                     cursor.position = copy.position;
                 }
             }
@@ -235,5 +241,7 @@ fn has_several_rows(mut cursor: Cursor) -> bool {
     }
 }
 
+#[cfg(test)]
+mod properties;
 #[cfg(test)]
 mod tests;

@@ -26,7 +26,7 @@ impl Cursor<'_> {
                 return Err(self.unexpected("a digit"));
             }
         }
-        if self.byte().eq_ignore_ascii_case(&b'e') {
+        if matches!(self.byte(), b'e' | b'E') {
             self.position = self.end_of_exponent()?;
             return Ok(None);
         }

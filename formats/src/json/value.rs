@@ -20,8 +20,9 @@ impl ValueReader {
             b'"' => builder.append_quoted(cursor.string(&mut self.scratch)?)?,
             b'0'..=b'9' | b'-' => {
                 let start = cursor.position;
-                if !cursor.number()?.is_some_and(|digits| builder.try_append_digits(digits)) {
-                    builder.append_number(&cursor.text[start..cursor.position])?;
+                match cursor.number()? {
+                    Some(digits) if builder.try_append_digits(digits) => {}
+                    _ => builder.append_number(&cursor.text[start..cursor.position])?,
                 }
             }
             b'n' => return cursor.keyword("null").map(|()| false),

@@ -29,7 +29,9 @@ impl Frame {
             OutputFormat::CsvWithNames => Self::separated(Style::Csv, ",", 1, columns),
             OutputFormat::CsvWithNamesAndTypes => Self::separated(Style::Csv, ",", 2, columns),
             OutputFormat::JsonEachRow => Self::lines(Style::Json, labels("{", ",", Some(":"), columns), b"}\n"),
-            OutputFormat::JsonCompact => Self::document(Style::Json, labels("\t\t[", ", ", None, columns), b"]", columns),
+            OutputFormat::JsonCompact => {
+                Self::document(Style::Json, labels("\t\t[", ", ", None, columns), b"]", columns)
+            }
             OutputFormat::Json => {
                 let labels = labels("\t\t{\n\t\t\t", ",\n\t\t\t", Some(": "), columns);
                 Self::document(Style::IndentedJson(3), labels, b"\n\t\t}", columns)

@@ -39,7 +39,10 @@ impl Moment {
         let billionths = scaled(text, 9)?.value;
         let whole = u64::try_from(billionths.unsigned_abs() / NANOS_PER_SECOND as u128).map_err(|_| OUT_OF_RANGE)?;
         let nanos = billionths.div_euclid(units_per_second(whole).into());
-        Ok(Self { seconds: nanos.div_euclid(NANOS_PER_SECOND) as i64, nanos: nanos.rem_euclid(NANOS_PER_SECOND) as u32 })
+        Ok(Self {
+            seconds: nanos.div_euclid(NANOS_PER_SECOND) as i64,
+            nanos: nanos.rem_euclid(NANOS_PER_SECOND) as u32,
+        })
     }
 
     #[inline]

@@ -19,7 +19,12 @@ pub(super) fn array<'a>(item: &'a ColumnType, lists: &'a ListArray, style: Style
     Ok(in_one_field(Box::new(print), style))
 }
 
-pub(super) fn map<'a>(key: &'a ColumnType, value: &'a ColumnType, maps: &'a MapArray, style: Style) -> Result<Printer<'a>> {
+pub(super) fn map<'a>(
+    key: &'a ColumnType,
+    value: &'a ColumnType,
+    maps: &'a MapArray,
+    style: Style,
+) -> Result<Printer<'a>> {
     let print_key = match key.base() {
         _ if !style.is_json() => printer(key, maps.keys().as_ref(), Style::Literal)?,
         ColumnType::String => printer(key, maps.keys().as_ref(), Style::Json)?,

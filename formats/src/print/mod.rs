@@ -68,7 +68,9 @@ pub(crate) fn printer<'a>(ty: &'a ColumnType, array: &'a dyn Array, style: Style
         scalar => scalar::printer(scalar, array, style)?,
     };
     let Some(nulls) = array.nulls().filter(|nulls| nulls.null_count() > 0) else { return Ok(values) };
-    Ok(Box::new(move |row, out| if nulls.is_null(row) { out.extend_from_slice(style.null()) } else { values(row, out) }))
+    Ok(Box::new(
+        move |row, out| if nulls.is_null(row) { out.extend_from_slice(style.null()) } else { values(row, out) },
+    ))
 }
 
 /// What `toString` gives for each value. NULL stays NULL.

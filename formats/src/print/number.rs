@@ -1,34 +1,49 @@
 //! Numbers to text.
 
-use std::num::NonZeroI32;
-
-use lexical_core::format::STANDARD;
-use lexical_core::{ToLexicalWithOptions, WriteFloatOptions};
-
 use super::Style;
 
-/// The shortest digits that read back exactly, with an exponent only below 1e-6 and from 1e21.
-const FLOAT_OPTIONS: WriteFloatOptions = WriteFloatOptions::builder()
-    .trim_floats(true)
-    .negative_exponent_break(NonZeroI32::new(-6))
-    .positive_exponent_break(NonZeroI32::new(20))
-    .nan_string(Some(b"nan"))
-    .build_strict();
-const FLOAT_BUFFER_BYTES: usize = FLOAT_OPTIONS.buffer_size_const::<f64, STANDARD>();
+/// The powers of ten at which a float is written without an exponent.
+const PLAIN_EXPONENTS: std::ops::RangeInclusive<i32> = -6..=20;
 
 pub(super) fn write_integer(value: impl itoa::Integer, out: &mut Vec<u8>) {
     out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
 }
 
-pub(super) fn write_float<F>(value: F, style: Style, out: &mut Vec<u8>)
-where
-    F: ToLexicalWithOptions<Options = WriteFloatOptions> + Into<f64> + Copy,
-{
-    if style.is_json() && !value.into().is_finite() {
-        return out.extend_from_slice(style.null());
+/// The shortest digits that read back exactly.
+pub(super) fn write_float(value: impl zmij::Float + Into<f64> + Copy, style: Style, out: &mut Vec<u8>) {
+    if !value.into().is_finite() {
+        let word: &[u8] = match value.into() {
+            _ if style.is_json() => style.null(),
+            f64::INFINITY => b"inf",
+            f64::NEG_INFINITY => b"-inf",
+            _ => b"nan",
+        };
+        return out.extend_from_slice(word);
     }
-    let mut buffer = [0; FLOAT_BUFFER_BYTES];
-    out.extend_from_slice(lexical_core::write_with_options::<F, STANDARD>(value, &mut buffer, &FLOAT_OPTIONS));
+    let mut buffer = zmij::Buffer::new();
+    let text = buffer.format_finite(value);
+    // The library turns to an exponent sooner than ClickHouse does, never later.
+    match text.bytes().position(|byte| byte == b'e') {
+        None => out.extend_from_slice(text.strip_suffix(".0").unwrap_or(text).as_bytes()),
+        Some(mark) => write_scientific(&text[..mark], text[mark + 1..].parse().unwrap_or_default(), out),
+    }
+}
+
+fn write_scientific(mantissa: &str, exponent: i32, out: &mut Vec<u8>) {
+    if !PLAIN_EXPONENTS.contains(&exponent) {
+        out.extend_from_slice(mantissa.as_bytes());
+        out.push(b'e');
+        return write_integer(exponent, out);
+    }
+    let digits = mantissa.bytes().filter(u8::is_ascii_digit);
+    out.extend(mantissa.starts_with('-').then_some(b'-'));
+    if exponent < 0 {
+        out.extend_from_slice(b"0.");
+        out.extend(std::iter::repeat_n(b'0', exponent.unsigned_abs() as usize - 1).chain(digits));
+    } else {
+        // A float large enough to be given an exponent has no digits after the point.
+        out.extend(digits.chain(std::iter::repeat(b'0')).take(exponent as usize + 1));
+    }
 }
 
 /// Without trailing zeros.

@@ -47,7 +47,9 @@ pub(super) fn printer<'a>(ty: &'a ColumnType, array: &'a dyn Array, style: Style
         ColumnType::Uuid => column.quoted_128_bits(write_uuid)?,
         ColumnType::Ipv6 => column.quoted_128_bits(write_ipv6)?,
         ColumnType::Ipv4 => column.quoted::<UInt32Type>(write_ipv4)?,
-        ColumnType::Date | ColumnType::Date32 => column.quoted::<Date32Type>(|days, out| write_date(days.into(), out))?,
+        ColumnType::Date | ColumnType::Date32 => {
+            column.quoted::<Date32Type>(|days, out| write_date(days.into(), out))?
+        }
         ColumnType::DateTime(_) | ColumnType::DateTime64 { .. } => {
             let format = TimeFormat::of(ty);
             let write = move |ticks, out: &mut Vec<u8>| format.write(ticks, out);
