@@ -1,0 +1,64 @@
+//! Everything that talks to the brokers.
+
+mod cluster;
+mod detached;
+mod log;
+#[allow(unsafe_code, reason = "batch consuming, pacing and topic ids are only in librdkafka's C interface")]
+mod native;
+mod settings;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use cluster::{Cluster, Clusters, TopicLayout};
+pub use detached::{Detached, run_detached};
+pub use log::ClientLog;
+pub use native::{Consumer, Event, Message, Run};
+use rdkafka::error::{KafkaError, KafkaResult};
+use rdkafka::{Offset, TopicPartitionList};
+
+/// How long one question to the brokers may take.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(4);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Partition {
+    pub topic: Arc<str>,
+    pub number: i32,
+}
+
+impl fmt::Display for Partition {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "partition {} of topic '{}'", self.number, self.topic)
+    }
+}
+
+/// Tells a topic from an earlier one of the same name: 63 bits of the id that the cluster gave it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TopicId(pub i64);
+
+impl TopicId {
+    /// Brokers before Kafka 2.8 give no ids, and then nothing can be told.
+    pub fn differ(earlier: Option<Self>, later: Option<Self>) -> bool {
+        earlier.zip(later).is_some_and(|(earlier, later)| earlier != later)
+    }
+}
+
+/// The broker's or the library's own words, without the wrapper's.
+pub fn cause(error: &KafkaError) -> String {
+    error.rdkafka_error_code().map_or_else(|| error.to_string(), |code| code.to_string())
+}
+
+fn partition_list<'a>(entries: impl IntoIterator<Item = (&'a Partition, Offset)>) -> KafkaResult<TopicPartitionList> {
+    let mut list = TopicPartitionList::new();
+    for (partition, offset) in entries {
+        list.add_partition(&partition.topic, partition.number).set_offset(offset)?;
+    }
+    Ok(list)
+}
+
+/// The offsets that a request filled into `list`, in its order.
+fn answered_offsets(list: &TopicPartitionList) -> KafkaResult<Vec<Option<i64>>> {
+    let known = |offset: Offset| offset.to_raw().filter(|offset| *offset >= 0);
+    list.elements().iter().map(|entry| entry.error().map(|()| known(entry.offset()))).collect()
+}

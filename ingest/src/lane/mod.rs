@@ -1,0 +1,153 @@
+//! A lane takes a share of a source's partitions from the brokers to the store, in three stages that run at once:
+//! the surveyor finds partitions and where to start them, the reader decodes messages into a batch, and the writer
+//! commits the batch before it.
+//!
+//! Invariants:
+//! - Batches are committed in the order they were read, each with the offsets that it covers. None is skipped.
+//! - The catalog is the only state that counts. When anything is in doubt, all that is in hand is dropped and a new
+//!   run starts from the stored offsets.
+
+mod reader;
+mod surveyor;
+mod writer;
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rollhouse_config::Source;
+use rollhouse_storage::Store;
+use tokio::sync::mpsc;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use self::reader::Reader;
+use self::surveyor::Surveyor;
+use self::writer::Writer;
+use crate::backoff::Backoff;
+use crate::batch::BatchBuilder;
+use crate::definition::Definition;
+use crate::kafka::{Cluster, Clusters, Consumer, Detached, run_detached};
+use crate::ledger::Ledger;
+use crate::progress::{Progress, Stage};
+
+/// How long a stopping lane tries to commit what it has in hand. The rest is read again by the next one.
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long it then waits for its last offsets to reach the consumer group.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
+/// A run that lasts this long has got over what ended the one before.
+const SETTLING_TIME: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+pub struct Lane {
+    pub index: usize,
+    pub count: usize,
+    pub definition: Arc<Definition>,
+    pub store: Store,
+    pub clusters: Arc<Clusters>,
+    pub progress: Arc<Progress>,
+}
+
+/// Why a run ended before it was told to stop.
+enum Restart {
+    /// A row failed after decoding, and its message is needed for the dead letter.
+    KeepOriginals,
+    /// The table or a topic is no longer the one that the run started with.
+    Outdated,
+    Failed(String),
+}
+
+impl Restart {
+    fn failed(cause: impl Display) -> Self {
+        Self::Failed(cause.to_string())
+    }
+}
+
+/// The clients of one run.
+#[derive(Clone)]
+struct Clients {
+    cluster: Arc<Cluster>,
+    consumer: Arc<Detached<Consumer>>,
+}
+
+impl Lane {
+    pub async fn run_until(self, stop: CancellationToken) {
+        let mut backoff = Backoff::default();
+        let mut keep_originals = false;
+        while !stop.is_cancelled() {
+            let began = Instant::now();
+            let (lane, stop_run) = (self.clone(), stop.clone());
+            // As a task of its own, so that a panic ends only this run.
+            let outcome = tokio::spawn(async move { lane.run(keep_originals, stop_run).await }).await;
+            self.progress.clear_problem(self.index, Stage::Write);
+            if began.elapsed() >= SETTLING_TIME {
+                backoff = Backoff::default();
+            }
+            match outcome.unwrap_or_else(|panic| Err(Restart::Failed(format!("internal error, restarting: {panic}")))) {
+                Ok(()) => return,
+                Err(Restart::KeepOriginals) => {
+                    keep_originals = true;
+                    continue;
+                }
+                Err(Restart::Outdated) => {}
+                Err(Restart::Failed(problem)) => self.progress.set_problem(self.index, Stage::Run, problem),
+            }
+            stop.run_until_cancelled(sleep(backoff.next_pause())).await;
+        }
+    }
+
+    fn source(&self) -> &Source {
+        &self.definition.source
+    }
+
+    async fn run(&self, keep_originals: bool, stop: CancellationToken) -> Result<(), Restart> {
+        let cluster = self.clusters.get(&self.source().brokers).map_err(Restart::failed)?;
+        let Some(ledger) = stop.run_until_cancelled(self.load_ledger(&cluster)).await.transpose()? else {
+            return Ok(());
+        };
+        let columns = self.definition.table(&self.store.snapshot().schema).map_err(Restart::Failed)?.input_columns();
+        let closed = CancellationToken::new();
+        let consumer = Consumer::new(self.source(), closed.clone().drop_guard()).map_err(Restart::failed)?;
+        {
+            let clients = Clients { cluster, consumer: Arc::new(Detached::new(consumer)) };
+            let builder = BatchBuilder::new(&columns, self.source(), self.count, keep_originals);
+            let (batch_sender, batches) = mpsc::channel(1);
+            let (halt_sender, halts) = mpsc::unbounded_channel();
+            let (reader, reading) = Reader::spawn(self.source(), &clients, builder, batch_sender, halt_sender);
+            let surveyor = Surveyor::new(self, &clients, ledger.clone());
+            let writer = Writer::new(self, &clients, ledger, columns);
+            tokio::select! {
+                // The writer ends when the reader has, and all that it handed over is committed.
+                outcome = async { writer.run(batches, &reader).await?; reading.await } => outcome?,
+                restart = surveyor.run(halts, &reader) => return Err(restart),
+                () = async {
+                    if timeout(SETTLING_TIME, stop.cancelled()).await.is_err() {
+                        self.progress.clear_problem(self.index, Stage::Run);
+                        stop.cancelled().await;
+                    }
+                    reader.finish();
+                    sleep(FLUSH_TIMEOUT).await;
+                } => tracing::warn!(source = self.source().name, "stopped before its last batch was committed"),
+            }
+        }
+        if timeout(CLOSE_TIMEOUT, closed.cancelled()).await.is_err() {
+            tracing::debug!(source = self.source().name, "stopped without waiting for its consumer to close");
+        }
+        Ok(())
+    }
+
+    /// Waits for the brokers, since offsets are stored under the cluster's id.
+    async fn load_ledger(&self, cluster: &Arc<Cluster>) -> Result<Ledger, Restart> {
+        let topic = self.source().topics.first().ok_or_else(|| Restart::failed("the source has no topics"))?;
+        let mut backoff = Backoff::default();
+        let cluster_id = loop {
+            let (cluster, topic) = (cluster.clone(), topic.clone());
+            match run_detached("kafka-survey", move || cluster.id(&topic)).await.map_err(Restart::failed)? {
+                Ok(id) => break id,
+                Err(problem) => self.progress.set_problem(self.index, Stage::Survey, problem),
+            }
+            sleep(backoff.next_pause()).await;
+        };
+        Ledger::load(&self.store, cluster_id, self.source().group.clone()).await.map_err(Restart::failed)
+    }
+}

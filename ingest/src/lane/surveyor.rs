@@ -1,0 +1,212 @@
+//! Looks at the topics every few seconds, and starts the reader on each of the lane's partitions that it is not
+//! reading: at first all of them, and later new ones and those that it gave up.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::mpsc;
+use tokio::time::sleep;
+
+use super::reader::{Halt, ReaderHandle};
+use super::{Clients, Lane, Restart};
+use crate::backoff::Backoff;
+use crate::kafka::{Partition, TopicId, TopicLayout, cause, run_detached};
+use crate::ledger::Ledger;
+use crate::progress::Stage;
+use crate::start::{Known, Log, Start};
+
+const SURVEY_INTERVAL: Duration = Duration::from_secs(5);
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
+/// A partition that failed is tried again after this long, and counts as well once it has been read for as long.
+const RETRY_INTERVAL: Duration = Duration::from_secs(2);
+
+enum Reading {
+    Started { topic_id: Option<TopicId> },
+    Halted(Known),
+}
+
+struct Failure {
+    problem: String,
+    /// When it failed, or was started again since.
+    since: Instant,
+}
+
+#[derive(Default)]
+struct Findings {
+    starts: Vec<Start>,
+    problems: Vec<String>,
+}
+
+pub struct Surveyor {
+    lane: Lane,
+    clients: Clients,
+    /// As it was when the run began, which is right for every partition that has not been started.
+    ledger: Ledger,
+    partitions: HashMap<Partition, Reading>,
+    failures: BTreeMap<Partition, Failure>,
+}
+
+impl Surveyor {
+    pub fn new(lane: &Lane, clients: &Clients, ledger: Ledger) -> Self {
+        Self {
+            lane: lane.clone(),
+            clients: clients.clone(),
+            ledger,
+            partitions: HashMap::new(),
+            failures: BTreeMap::new(),
+        }
+    }
+
+    pub async fn run(mut self, mut halts: mpsc::UnboundedReceiver<Halt>, reader: &ReaderHandle) -> Restart {
+        let mut backoff = Backoff::default();
+        loop {
+            let findings;
+            (findings, self) = match run_detached("kafka-survey", || (self.survey(), self)).await {
+                Ok((Ok(findings), surveyor)) => (findings, surveyor),
+                Ok((Err(restart), _)) => return restart,
+                Err(error) => return Restart::failed(error),
+            };
+            reader.start(findings.starts);
+            let pause = if findings.problems.is_empty() {
+                self.lane.progress.clear_problem(self.lane.index, Stage::Survey);
+                backoff = Backoff::default();
+                SURVEY_INTERVAL
+            } else {
+                self.lane.progress.set_problem(self.lane.index, Stage::Survey, summary(&findings.problems));
+                backoff.next_pause()
+            };
+
+            sleep(SHORTEST_INTERVAL).await;
+            tokio::select! {
+                () = sleep(pause.saturating_sub(SHORTEST_INTERVAL)) => {}
+                () = self.clients.consumer.log().connection_failed() => {}
+                Some(halt) = halts.recv() => self.halted(halt),
+            }
+            while let Ok(halt) = halts.try_recv() {
+                self.halted(halt);
+            }
+        }
+    }
+
+    fn halted(&mut self, Halt { partition, position, failure }: Halt) {
+        let known = if failure.is_some() { Known::Own(position) } else { Known::Refused(position) };
+        if let Some(failure) = failure {
+            let problem = format!("cannot read {partition} at offset {}: {failure}", position.offset);
+            self.failures.insert(partition.clone(), Failure { problem, since: Instant::now() });
+        }
+        self.partitions.insert(partition, Reading::Halted(known));
+    }
+
+    /// Blocks.
+    fn survey(&mut self) -> Result<Findings, Restart> {
+        let mut findings = Findings::default();
+        let mut by_leader: BTreeMap<i32, Vec<(Partition, Option<TopicId>)>> = BTreeMap::new();
+        for (topic_index, topic) in self.lane.source().topics.iter().enumerate() {
+            let TopicLayout { id, partitions } = match self.clients.cluster.topic(&Arc::from(topic.as_str())) {
+                Ok(Ok(layout)) => layout,
+                Ok(Err(problem)) => {
+                    findings.problems.push(problem);
+                    continue;
+                }
+                Err(problem) => return Ok(Findings { starts: Vec::new(), problems: vec![problem] }),
+            };
+            for (partition, leader) in partitions {
+                if (topic_index + partition.number as usize) % self.lane.count != self.lane.index {
+                    continue;
+                }
+                if self.partitions.get(&partition).is_some_and(|reading| TopicId::differ(reading.topic_id(), id)) {
+                    return Err(Restart::Outdated);
+                }
+                match leader {
+                    Some(leader) => by_leader.entry(leader).or_default().push((partition, id)),
+                    None => findings.problems.push(format!("{partition} has no leader")),
+                }
+            }
+        }
+        // Each leader is asked alone, so that one that is down holds up only its own partitions.
+        for (leader, partitions) in by_leader {
+            if let Err(cause) = self.survey_leader(partitions, &mut findings) {
+                findings.problems.push(format!("cannot get offsets from broker {leader}: {cause}"));
+            }
+        }
+        self.clients.cluster.drain_log();
+
+        self.failures.retain(|partition, failure| {
+            matches!(self.partitions.get(partition), Some(Reading::Halted(_)))
+                || failure.since.elapsed() < RETRY_INTERVAL
+        });
+        findings.problems.extend(self.failures.values().map(|failure| failure.problem.clone()));
+        Ok(findings)
+    }
+
+    fn survey_leader(&mut self, led: Vec<(Partition, Option<TopicId>)>, findings: &mut Findings) -> Result<(), String> {
+        let (partitions, topic_ids): (Vec<_>, Vec<_>) = led.into_iter().unzip();
+        let ends = self.clients.cluster.log_ends(&partitions)?;
+        self.lane.progress.saw_log_ends(partitions.iter().zip(ends.iter().copied()));
+        let mut known: Vec<_> = partitions.iter().map(|partition| self.known_if_ready_to_start(partition)).collect();
+        if known.iter().all(Option::is_none) {
+            return Ok(());
+        }
+        if let Err(problem) = self.ask_group(&partitions, &mut known) {
+            findings.problems.push(problem);
+        }
+        let log_starts = self.clients.cluster.log_starts(&partitions)?;
+        for (index, partition) in partitions.into_iter().enumerate() {
+            let Some(known) = known[index] else { continue };
+            let log = Log { start: log_starts[index], end: ends[index], topic_id: topic_ids[index] };
+            let start = Start::choose(partition.clone(), known, log);
+            if let Some(failure) = self.failures.get_mut(&partition) {
+                failure.since = Instant::now();
+            }
+            if self.partitions.insert(partition, Reading::Started { topic_id: start.position.topic_id }).is_none() {
+                self.lane.progress.started(&start.partition, start.position.offset);
+            }
+            findings.starts.push(start);
+        }
+        Ok(())
+    }
+
+    fn known_if_ready_to_start(&self, partition: &Partition) -> Option<Known> {
+        let is_resting = self.failures.get(partition).is_some_and(|failure| failure.since.elapsed() < RETRY_INTERVAL);
+        match self.partitions.get(partition) {
+            None => Some(self.ledger.position(partition).map_or(Known::Nothing, Known::Own)),
+            Some(Reading::Halted(known)) if !is_resting => Some(*known),
+            Some(_) => None,
+        }
+    }
+
+    /// Fills in the group's offsets where nothing is known. Without an answer those partitions wait, since starting
+    /// at the earliest would repeat what the group's last reader has stored.
+    fn ask_group(&self, partitions: &[Partition], known: &mut [Option<Known>]) -> Result<(), String> {
+        let (unknown, slots): (Vec<_>, Vec<_>) =
+            partitions.iter().cloned().zip(known).filter(|(_, known)| matches!(known, Some(Known::Nothing))).unzip();
+        if unknown.is_empty() {
+            return Ok(());
+        }
+        let offsets = self.clients.consumer.group_offsets(&unknown);
+        for (index, slot) in slots.into_iter().enumerate() {
+            *slot = offsets.as_ref().ok().map(|offsets| offsets[index].map_or(Known::Nothing, Known::GroupOffset));
+        }
+        let group = &self.lane.source().group;
+        offsets.map(drop).map_err(|error| format!("cannot get the offsets of group '{group}': {}", cause(&error)))
+    }
+}
+
+impl Reading {
+    fn topic_id(&self) -> Option<TopicId> {
+        match self {
+            Self::Started { topic_id } => *topic_id,
+            Self::Halted(Known::Own(position) | Known::Refused(position)) => position.topic_id,
+            Self::Halted(Known::Nothing | Known::GroupOffset(_)) => None,
+        }
+    }
+}
+
+fn summary(problems: &[String]) -> String {
+    const SHOWN: usize = 3;
+    match problems.split_at_checked(SHOWN) {
+        Some((shown, rest)) if !rest.is_empty() => format!("{}; and {} more", shown.join("; "), rest.len()),
+        _ => problems.join("; "),
+    }
+}

@@ -1,0 +1,160 @@
+//! Commits each batch, with its dead letters and offsets, however long that takes.
+
+use std::panic;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rollhouse_config::Table;
+use rollhouse_formats::InputColumn;
+use rollhouse_storage::{Conflict, Error};
+use rollhouse_views::{Insert, Prepared};
+use tokio::sync::mpsc;
+use tokio::task::spawn_blocking;
+use tokio::time::{sleep, timeout};
+
+use super::reader::ReaderHandle;
+use super::{Clients, Lane, Restart};
+use crate::backoff::Backoff;
+use crate::batch::Batch;
+use crate::kafka::{TopicId, run_detached};
+use crate::ledger::Ledger;
+use crate::progress::Stage;
+use crate::{Counters, dead_letters};
+
+/// An outage must not keep what was already read from being committed.
+const TOPIC_CHECK_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Why one attempt at a batch did not commit it.
+enum Setback {
+    Store(Error),
+    Restart(Restart),
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        Self::Store(error)
+    }
+}
+
+pub struct Writer<'lane> {
+    lane: &'lane Lane,
+    clients: &'lane Clients,
+    ledger: Ledger,
+    /// What the reader decodes into.
+    columns: Vec<InputColumn>,
+}
+
+impl<'lane> Writer<'lane> {
+    pub fn new(lane: &'lane Lane, clients: &'lane Clients, ledger: Ledger, columns: Vec<InputColumn>) -> Self {
+        Self { lane, clients, ledger, columns }
+    }
+
+    pub async fn run(mut self, mut batches: mpsc::Receiver<Batch>, reader: &ReaderHandle) -> Result<(), Restart> {
+        while let Some(batch) = batches.recv().await {
+            let batch = Arc::new(batch);
+            let counters = self.commit(&batch).await?;
+            self.lane.progress.committed(self.lane.index, &batch, counters);
+            let offsets = batch.advances.iter().map(|advance| (&advance.partition, advance.to.offset));
+            if let Err(error) = self.clients.consumer.send_group_offsets(offsets) {
+                self.clients.consumer.log().record("COMMITFAIL", &error.to_string());
+            }
+            drop(batch);
+            reader.writer_is_free();
+        }
+        Ok(())
+    }
+
+    async fn commit(&mut self, batch: &Arc<Batch>) -> Result<Counters, Restart> {
+        let mut backoff = Backoff::default();
+        loop {
+            match self.attempt(batch).await {
+                Ok(counters) => return Ok(counters),
+                Err(Setback::Restart(restart)) => return Err(restart),
+                Err(Setback::Store(Error::Conflict(Conflict::DefinitionsChanged))) => {}
+                Err(Setback::Store(Error::Conflict(conflict))) => return Err(Restart::failed(conflict)),
+                // If the commit went through after all, the next attempt finds the offsets moved.
+                Err(Setback::Store(error)) => {
+                    self.lane.progress.set_problem(
+                        self.lane.index,
+                        Stage::Write,
+                        format!("cannot store a batch: {error}"),
+                    );
+                    sleep(backoff.next_pause()).await;
+                }
+            }
+        }
+    }
+
+    async fn attempt(&mut self, batch: &Arc<Batch>) -> Result<Counters, Setback> {
+        let insert = Insert::begin(&self.lane.store);
+        let table =
+            self.lane.definition.table(insert.schema()).ok().filter(|table| table.input_columns() == self.columns);
+        let table = table.ok_or(Setback::Restart(Restart::Outdated))?;
+        let topic_was_replaced = self.check_topics(batch);
+
+        let (source, rows) = (self.lane.source().name.clone(), batch.clone());
+        let prepared =
+            spawn_blocking(move || prepare(&insert, &table, &source, &rows).map(|ready| (insert, ready))).await;
+        let (mut insert, (prepared, counters)) = prepared.map_err(|error| match error.try_into_panic() {
+            Ok(payload) => panic::resume_unwind(payload),
+            Err(cancelled) => Setback::Restart(Restart::failed(cancelled)),
+        })??;
+        for rows in prepared {
+            insert.write(rows).await?;
+        }
+        if timeout(TOPIC_CHECK_TIMEOUT, topic_was_replaced).await == Ok(true) {
+            return Err(Setback::Restart(Restart::Outdated));
+        }
+        let moves = self.ledger.moves_to(batch.advances.iter().map(|advance| (&advance.partition, advance.to)));
+        insert.commit(moves.clone()).await?;
+        self.ledger.committed(moves);
+        Ok(counters)
+    }
+
+    /// When a topic is made again, the client reads on in the new one from the old one's offset. Such messages must
+    /// not be committed, since the new topic is about to be read from its start. The brokers are asked at once.
+    fn check_topics(&self, batch: &Batch) -> impl Future<Output = bool> + use<> {
+        let identified = batch.advances.iter().filter(|advance| advance.to.topic_id.is_some());
+        let mut topics: Vec<_> =
+            identified.map(|advance| (advance.partition.topic.clone(), advance.to.topic_id)).collect();
+        topics.sort_by(|left, right| left.0.cmp(&right.0));
+        topics.dedup();
+        let cluster = self.clients.cluster.clone();
+        let answer = run_detached("kafka-survey", move || {
+            topics.iter().any(|(name, id)| matches!(cluster.topic(name), Ok(Ok(now)) if TopicId::differ(*id, now.id)))
+        });
+        async { answer.await.unwrap_or(false) }
+    }
+}
+
+/// The rows of every table that the batch reaches, and what it comes to once bad messages are taken out.
+fn prepare(
+    insert: &Insert,
+    table: &Arc<Table>,
+    source: &str,
+    batch: &Batch,
+) -> Result<(Vec<Prepared>, Counters), Setback> {
+    let mut prepared = Vec::new();
+    let mut counters = batch.counters;
+    let mut rejected = Vec::new();
+    if batch.block.rows > 0 {
+        prepared.push(match (insert.prepare(table, &batch.block), &batch.originals) {
+            (Err(Error::Rows(_)), None) => return Err(Setback::Restart(Restart::KeepOriginals)),
+            (Err(Error::Rows(_)), Some(originals)) => {
+                let (good, bad) = insert.prepare_good_messages(table, &batch.block, originals.row_ends())?;
+                for (index, reason) in bad {
+                    counters.rows -= originals.rows_of(index) as u64;
+                    counters.dead_letters += 1;
+                    rejected.push(originals.dead_letter(index, reason));
+                }
+                good
+            }
+            (outcome, _) => outcome?,
+        });
+    }
+    let letters: Vec<_> = batch.dead_letters.iter().chain(&rejected).collect();
+    if !letters.is_empty() {
+        prepared.push(insert.prepare(insert.schema().dead_letters(), &dead_letters::block(source, &letters))?);
+    }
+    Ok((prepared, counters))
+}

@@ -1,0 +1,198 @@
+//! Where a source's lanes report, and from where its status, metrics and log lines come.
+
+mod metrics;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rollhouse_config::Source;
+
+use self::metrics::SourceMetrics;
+use crate::batch::Batch;
+use crate::kafka::Partition;
+use crate::scaling::Load;
+use crate::{Counters, Gap, PartitionStatus, SourceState, SourceStatus};
+
+const GAPS_SHOWN: usize = 100;
+/// A problem that lasts, or a stream of dead letters, is logged again after this long.
+const REMINDER_INTERVAL: Duration = Duration::from_secs(60);
+
+/// The part of a lane that has a problem.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Run,
+    Write,
+    Survey,
+}
+
+pub struct Progress {
+    source: Source,
+    metrics: SourceMetrics,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    is_stopped: bool,
+    problems: BTreeMap<(Stage, usize), Problem>,
+    partitions: BTreeMap<Partition, Extent>,
+    counters: Counters,
+    gaps: VecDeque<Gap>,
+    dead_letters_logged: Reminder,
+}
+
+#[derive(Default)]
+struct Problem {
+    text: String,
+    logged: Reminder,
+}
+
+#[derive(Default)]
+struct Reminder(Option<Instant>);
+
+impl Reminder {
+    fn is_due(&mut self) -> bool {
+        let is_due = self.0.is_none_or(|last| last.elapsed() >= REMINDER_INTERVAL);
+        if is_due {
+            self.0 = Some(Instant::now());
+        }
+        is_due
+    }
+}
+
+/// What is left to read of a partition.
+#[derive(Default)]
+struct Extent {
+    committed: Option<i64>,
+    log_end: i64,
+}
+
+impl Extent {
+    fn lag(&self) -> u64 {
+        self.committed.and_then(|committed| u64::try_from(self.log_end - committed).ok()).unwrap_or(0)
+    }
+}
+
+impl State {
+    fn lag(&self) -> u64 {
+        self.partitions.values().map(Extent::lag).sum()
+    }
+}
+
+impl Progress {
+    pub fn new(source: &Source) -> Self {
+        Self { source: source.clone(), metrics: SourceMetrics::register(&source.name), state: Mutex::default() }
+    }
+
+    pub fn set_problem(&self, lane: usize, stage: Stage, text: String) {
+        self.update(|state| {
+            let problem = state.problems.entry((stage, lane)).or_default();
+            if problem.logged.is_due() {
+                tracing::warn!(source = self.source.name, "{text}");
+            }
+            problem.text = text;
+        });
+    }
+
+    pub fn clear_problem(&self, lane: usize, stage: Stage) {
+        self.update(|state| {
+            if state.problems.remove(&(stage, lane)).is_some() && state.problems.is_empty() {
+                tracing::info!(source = self.source.name, "no longer held up");
+            }
+        });
+    }
+
+    pub fn saw_log_ends<'a>(&self, ends: impl Iterator<Item = (&'a Partition, i64)>) {
+        self.update(|state| {
+            for (partition, end) in ends {
+                state.partitions.entry(partition.clone()).or_default().log_end = end;
+            }
+        });
+    }
+
+    pub fn started(&self, partition: &Partition, offset: i64) {
+        self.update(|state| state.partitions.entry(partition.clone()).or_default().committed = Some(offset));
+    }
+
+    pub fn committed(&self, lane: usize, batch: &Batch, counters: Counters) {
+        let source = &self.source.name;
+        self.metrics.committed(counters, batch.gaps.len());
+        self.update(|state| {
+            state.counters += counters;
+            for advance in &batch.advances {
+                let extent = state.partitions.entry(advance.partition.clone()).or_default();
+                *extent =
+                    Extent { committed: Some(advance.to.offset), log_end: advance.log_end.unwrap_or(extent.log_end) };
+            }
+            for gap in &batch.gaps {
+                tracing::error!(source, topic = gap.topic, partition = gap.partition, "{}", gap.reason);
+                state.gaps.push_back(gap.clone());
+            }
+            state.gaps.drain(..state.gaps.len().saturating_sub(GAPS_SHOWN));
+            if counters.dead_letters > 0 && state.dead_letters_logged.is_due() {
+                let so_far = state.counters.dead_letters;
+                tracing::warn!(source, so_far, "messages were rejected; system.dead_letters has each, with its reason");
+            }
+        });
+        self.clear_problem(lane, Stage::Write);
+        self.clear_problem(lane, Stage::Run);
+    }
+
+    /// The lanes that had these problems are gone.
+    pub fn lanes_ended(&self) {
+        self.update(|state| state.problems.clear());
+    }
+
+    pub fn stopped(&self) {
+        self.state.lock().is_stopped = true;
+        self.metrics.show(0, false);
+    }
+
+    pub fn load(&self) -> Load {
+        let state = self.state.lock();
+        Load { partitions: state.partitions.len(), lag: state.lag(), committed_messages: state.counters.messages }
+    }
+
+    pub fn status(&self) -> SourceStatus {
+        let state = self.state.lock();
+        let mut problems: Vec<_> = state.problems.values().map(|problem| problem.text.as_str()).collect();
+        problems.dedup();
+        let partitions = state.partitions.iter().map(|(partition, extent)| PartitionStatus {
+            topic: partition.topic.to_string(),
+            partition: partition.number,
+            offset: extent.committed,
+            lag: extent.lag(),
+        });
+        SourceStatus {
+            name: self.source.name.clone(),
+            table: self.source.table.to_string(),
+            topics: self.source.topics.clone(),
+            group: self.source.group.clone(),
+            state: if state.is_stopped {
+                SourceState::Stopped
+            } else if !problems.is_empty() {
+                SourceState::Waiting
+            } else if state.partitions.is_empty() || state.partitions.values().any(|extent| extent.committed.is_none())
+            {
+                SourceState::Starting
+            } else {
+                SourceState::Running
+            },
+            problem: (!problems.is_empty()).then(|| problems.join("; ")),
+            lag: state.lag(),
+            counters: state.counters,
+            partitions: partitions.collect(),
+            gaps: state.gaps.iter().cloned().collect(),
+        }
+    }
+
+    fn update(&self, change: impl FnOnce(&mut State)) {
+        let mut state = self.state.lock();
+        // A survey that was waiting on the brokers can outlast its source.
+        if !state.is_stopped {
+            change(&mut state);
+            self.metrics.show(state.lag(), !state.problems.is_empty());
+        }
+    }
+}

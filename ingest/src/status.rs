@@ -1,0 +1,74 @@
+//! What a source tells the outside about itself.
+
+use std::ops::AddAssign;
+
+use serde::Serialize;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SourceStatus {
+    pub name: String,
+    pub table: String,
+    pub topics: Vec<String>,
+    pub group: String,
+    pub state: SourceState,
+    /// What keeps the source, or a part of it, from ingesting now. It clears by itself with its cause.
+    pub problem: Option<String>,
+    /// Offsets that the brokers hold and that are not committed here yet, over all partitions.
+    pub lag: u64,
+    pub counters: Counters,
+    pub partitions: Vec<PartitionStatus>,
+    /// The latest breaks in the topics' logs that this process has met. `system.dead_letters` has them all.
+    pub gaps: Vec<Gap>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SourceState {
+    /// Connecting for the first time.
+    Starting,
+    Running,
+    /// Held up, wholly or in part, by what `problem` says.
+    Waiting,
+    Stopped,
+}
+
+/// What has been committed since the source started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Counters {
+    pub messages: u64,
+    pub rows: u64,
+    pub bytes: u64,
+    pub dead_letters: u64,
+    pub tombstones: u64,
+    pub unknown_keys: u64,
+}
+
+impl AddAssign for Counters {
+    fn add_assign(&mut self, other: Self) {
+        self.messages += other.messages;
+        self.rows += other.rows;
+        self.bytes += other.bytes;
+        self.dead_letters += other.dead_letters;
+        self.tombstones += other.tombstones;
+        self.unknown_keys += other.unknown_keys;
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct PartitionStatus {
+    pub topic: String,
+    pub partition: i32,
+    /// The first offset that is not committed here, once it is known.
+    pub offset: Option<i64>,
+    pub lag: u64,
+}
+
+/// A place where a partition's log did not go on from the stored offset.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Gap {
+    pub topic: String,
+    pub partition: i32,
+    pub expected: i64,
+    pub resumed_at: i64,
+    pub reason: String,
+}

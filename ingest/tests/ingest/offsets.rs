@@ -1,0 +1,155 @@
+//! Where reading starts, and what happens when the log does not go on from there.
+
+use rdkafka::producer::Producer;
+use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
+use rollhouse_config::Source;
+
+use crate::brokers::{Brokers, PATIENCE, TOPIC, send_numbers};
+use crate::node::{DEAD_LETTERS, EVENTS, Node, all, committed, source, status, until};
+use crate::recorder;
+
+#[tokio::test]
+async fn one_message_a_restart_and_one_more_are_two_rows() {
+    let (brokers, node) = (Brokers::new(1), Node::new(EVENTS).await);
+    brokers.send_numbers(TOPIC, 1, 0..1);
+    node.ingest(source(&brokers), 1).await;
+    brokers.send_numbers(TOPIC, 1, 1..2);
+    node.ingest(source(&brokers), 1).await;
+    assert_eq!(node.numbers().await, [0, 1]);
+}
+
+#[tokio::test]
+async fn several_consumers_share_several_topics_and_another_number_of_them_carries_on() {
+    let (brokers, node) = (Brokers::of(3, 5), Node::new(EVENTS).await);
+    brokers.mock().create_topic("more", 2, 1).unwrap();
+    let with = |consumers| Source { topics: vec![TOPIC.into(), "more".into()], consumers, ..source(&brokers) };
+    for (round, consumers) in [(0, Some(3)), (1000, Some(2)), (2000, None)] {
+        brokers.send_numbers(TOPIC, 5, round..round + 600);
+        brokers.send_numbers("more", 2, round + 600..round + 1000);
+        assert_eq!(node.ingest(with(consumers), 1000).await.partitions.len(), 7);
+    }
+    assert_eq!(node.numbers().await, all(Some(0..3000)));
+}
+
+#[tokio::test]
+async fn the_groups_offset_is_used_only_until_one_is_stored_and_is_kept_current() {
+    let (brokers, node) = (Brokers::new(2), Node::new(EVENTS).await);
+    brokers.send_numbers(TOPIC, 2, 0..8);
+    brokers.set_group_offset(0, 3);
+    node.ingest(source(&brokers), 5).await;
+    assert_eq!(node.numbers().await, [1, 3, 5, 6, 7]);
+    let offsets = || [brokers.group_offset(0), brokers.group_offset(1)];
+    until(|| (offsets() == [Some(4); 2]).then_some(()).ok_or_else(|| format!("{:?}", offsets()))).await;
+
+    brokers.set_group_offset(0, 0);
+    brokers.send_numbers(TOPIC, 2, 8..9);
+    node.ingest(source(&brokers), 1).await;
+    assert_eq!(node.numbers().await, [1, 3, 5, 6, 7, 8]);
+}
+
+#[tokio::test]
+async fn offsets_that_retention_removed_are_recorded_and_reading_resumes_at_the_logs_start() {
+    let (brokers, node) = (Brokers::new(1), Node::new(EVENTS).await);
+    let source = Source { name: "retained".into(), ..source(&brokers) };
+    brokers.send_numbers(TOPIC, 1, 0..10);
+    node.ingest(source.clone(), 10).await;
+    brokers.send_numbers(TOPIC, 1, 10..50);
+    brokers.send_numbers(TOPIC, 1, 50..100);
+    brokers.remove_before(50);
+
+    let status = node.ingest(source.clone(), 50).await;
+    assert_eq!(status.gaps.iter().map(|gap| (gap.expected, gap.resumed_at)).collect::<Vec<_>>(), [(10, 50)]);
+    assert_eq!(recorder::counter("gaps_total", "retained"), 1);
+    assert_eq!(node.ingest(source, 0).await.gaps, []);
+    assert_eq!(node.numbers().await, all([0..10, 50..100]));
+    assert_eq!(
+        node.rows(DEAD_LETTERS, &["offset", "reason"]).await,
+        ["10 gap: offsets 10 to 49 were removed before they were read; reading resumes at offset 50"]
+    );
+}
+
+#[tokio::test]
+async fn retention_that_overtakes_a_running_source_is_recorded_too() {
+    let (brokers, node) = (Brokers::new(1), Node::new(EVENTS).await);
+    brokers.send_numbers(TOPIC, 1, 0..10);
+    let sources = node.start(source(&brokers));
+    committed(&sources, 10).await;
+
+    let fetch = RDKafkaApiKey::Fetch;
+    let refusal = RDKafkaRespErr::RD_KAFKA_RESP_ERR_KAFKA_STORAGE_ERROR;
+    brokers.mock().request_errors(fetch, &[refusal; 10_000]);
+    brokers.send_numbers(TOPIC, 1, 10..50);
+    brokers.send_numbers(TOPIC, 1, 50..55);
+    brokers.remove_before(50);
+    brokers.mock().clear_request_errors(fetch);
+
+    assert_eq!(committed(&sources, 15).await.gaps.len(), 1);
+    sources.shutdown().await;
+    assert_eq!(node.numbers().await, all([0..10, 50..55]));
+}
+
+#[tokio::test]
+async fn an_offset_beyond_the_logs_end_is_recorded_and_the_log_is_read_from_its_start() {
+    let (brokers, node) = (Brokers::new(1), Node::new(EVENTS).await);
+    brokers.send_numbers(TOPIC, 1, 0..3);
+    brokers.set_group_offset(0, 40);
+    let status = node.ingest(source(&brokers), 3).await;
+    assert!(status.gaps[0].reason.contains("offset 40 is beyond the log's end, 3"), "{status:?}");
+    assert_eq!(node.numbers().await, [0, 1, 2]);
+    assert_eq!(node.rows(DEAD_LETTERS, &["offset"]).await, ["40"]);
+}
+
+#[tokio::test]
+async fn a_topic_made_again_is_read_from_its_start_though_the_offset_looks_valid() {
+    let (brokers, node) = (Brokers::new(1), Node::new(EVENTS).await);
+    brokers.send_numbers(TOPIC, 1, 0..3);
+    node.ingest(source(&brokers), 3).await;
+    brokers.make_topic_again(1);
+    brokers.send_numbers(TOPIC, 1, 3..10);
+
+    let sources = node.start(source(&brokers));
+    let status = committed(&sources, 7).await;
+    assert!(status.gaps[0].reason.contains("deleted and made again"), "{status:?}");
+
+    // And again while it is being read, with a partition more.
+    brokers.make_topic_again(2);
+    brokers.send_numbers(TOPIC, 2, 10..50);
+    committed(&sources, 47).await;
+    sources.shutdown().await;
+    assert_eq!(node.numbers().await, all(Some(0..50)));
+    assert_eq!(node.rows(DEAD_LETTERS, &["partition", "offset"]).await, ["0 3", "0 7"]);
+}
+
+#[tokio::test]
+async fn transaction_markers_are_neither_lag_nor_loss() {
+    let (brokers, node) = (Brokers::new(1), Node::new(EVENTS).await);
+    let producer = brokers.producer(&[("transactional.id", "writer")]);
+    producer.init_transactions(PATIENCE).unwrap();
+    for numbers in [0..3, 3..5] {
+        producer.begin_transaction().unwrap();
+        send_numbers(&producer, TOPIC, 1, numbers);
+        producer.commit_transaction(PATIENCE).unwrap();
+    }
+    assert_eq!(node.ingest(source(&brokers), 5).await.partitions[0].offset, Some(7));
+
+    // The last marker is behind the stored offset, so its removal is no gap.
+    brokers.send_numbers(TOPIC, 1, 5..6);
+    brokers.remove_before(7);
+    assert_eq!(node.ingest(source(&brokers), 1).await.gaps, []);
+    assert_eq!(node.numbers().await, all(Some(0..6)));
+}
+
+#[tokio::test]
+async fn two_readers_of_the_same_offsets_store_each_message_once() {
+    let (brokers, node) = (Brokers::new(2), Node::new(EVENTS).await);
+    brokers.send_numbers(TOPIC, 2, 0..1000);
+    let rivals = [70, 110].map(|max_batch_rows| node.start(Source { max_batch_rows, ..source(&brokers) }));
+    for rival in &rivals {
+        status(rival, |status| status.partitions.iter().filter(|partition| partition.offset == Some(500)).count() == 2)
+            .await;
+    }
+    for rival in &rivals {
+        rival.shutdown().await;
+    }
+    assert_eq!(node.numbers().await, all(Some(0..1000)));
+}
