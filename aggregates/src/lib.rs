@@ -1,1 +1,22 @@
-//! Mergeable aggregate states.
+//! Mergeable aggregate states. One implementation serves views, merges and queries.
+//!
+//! A name resolves to an [`Aggregate`]: one of the `functions`, wrapped in its combinators. Its [`Accumulator`] keeps
+//! a state for each group. States are a stored format, described in `docs/aggregates.md`.
+
+mod accumulator;
+mod aggregate;
+mod compatibility;
+mod encoding;
+mod error;
+mod function;
+mod functions;
+mod keys;
+mod name;
+mod number;
+mod sketches;
+
+pub use accumulator::Accumulator;
+pub use aggregate::{Aggregate, finalize};
+pub use compatibility::states_compatible;
+pub use error::Error;
+pub use keys::{Groups, group_rows, sort_order};

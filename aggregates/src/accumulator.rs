@@ -1,0 +1,189 @@
+//! Runs a function over the groups of one `GROUP BY`.
+//!
+//! A group that has had no row is stored as no bytes. Any other is a version byte and then what its function writes.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, LargeBinaryArray};
+use arrow::buffer::{BooleanBuffer, OffsetBuffer};
+use arrow::compute::{cast, filter, nullif};
+use arrow::datatypes::{DataType, UInt8Type};
+
+use crate::aggregate::Resolved;
+use crate::encoding::Reader;
+use crate::error::{Error, Result};
+use crate::function::States;
+
+const STATE_VERSION: u8 = 1;
+
+/// All groups of one `GROUP BY`. Groups are `0..group_count`, which only grows between drains.
+pub trait Accumulator: Send {
+    /// Adds row `i` to group `groups[i]`. For a `-Merge` function, the argument is states.
+    fn update(&mut self, arguments: &[ArrayRef], groups: &[usize], group_count: usize) -> Result<()>;
+
+    /// Adds what `states` gave.
+    fn merge(&mut self, states: &LargeBinaryArray, groups: &[usize], group_count: usize) -> Result<()>;
+
+    /// Drains the groups as states.
+    fn states(&mut self, group_count: usize) -> Result<LargeBinaryArray>;
+
+    /// Drains the groups as results.
+    fn finish(&mut self, group_count: usize) -> Result<ArrayRef>;
+
+    /// An estimate, in constant time.
+    fn memory_bytes(&self) -> usize;
+}
+
+pub(crate) struct GroupAccumulator {
+    aggregate: Arc<Resolved>,
+    states: Box<dyn States>,
+    has_rows: Vec<bool>,
+    heap_bytes: usize,
+    /// Rows and state bytes taken in since `heap_bytes` was measured.
+    unmeasured_input: usize,
+}
+
+impl GroupAccumulator {
+    pub fn new(aggregate: Arc<Resolved>) -> Self {
+        let states = Arc::clone(&aggregate.kernel).states();
+        Self { aggregate, states, has_rows: Vec::new(), heap_bytes: 0, unmeasured_input: 0 }
+    }
+
+    fn resize(&mut self, group_count: usize) {
+        self.states.resize(group_count);
+        self.has_rows.resize(group_count, false);
+    }
+
+    /// Measuring visits every group, so it waits for enough input to pay for that.
+    fn account_for(&mut self, input: usize) {
+        self.unmeasured_input += input;
+        if self.unmeasured_input >= self.has_rows.len() {
+            self.heap_bytes = self.states.heap_bytes();
+            self.unmeasured_input = 0;
+        }
+    }
+
+    fn add_rows(&mut self, values: &[ArrayRef], groups: &[usize]) -> Result<()> {
+        if groups.is_empty() {
+            return Ok(());
+        }
+        if self.aggregate.reads_states {
+            let states = values[0].as_binary_opt().ok_or_else(|| self.unexpected(&values[0]))?;
+            return self.merge(states, groups, self.has_rows.len());
+        }
+        match self.has_rows.as_mut_slice() {
+            [only] => *only = true,
+            has_rows => groups.iter().for_each(|group| has_rows[*group] = true),
+        }
+        self.states.update(values, groups)?;
+        self.account_for(groups.len());
+        Ok(())
+    }
+
+    /// The rows with no NULL argument and no false condition. `None` if there is nothing to rule one out.
+    fn rows_to_keep(&self, arguments: &[ArrayRef], conditions: &[ArrayRef]) -> Result<Option<BooleanBuffer>> {
+        let nulls = arguments.iter().filter_map(Array::logical_nulls).filter(|nulls| nulls.null_count() > 0);
+        let mut masks: Vec<BooleanBuffer> = nulls.map(|nulls| nulls.into_inner()).collect();
+        for condition in conditions {
+            match condition.data_type() {
+                DataType::Null => {}
+                DataType::Boolean => masks.push(condition.as_boolean().values().clone()),
+                DataType::UInt8 => {
+                    let flags = condition.as_primitive::<UInt8Type>().values();
+                    masks.push(BooleanBuffer::collect_bool(flags.len(), |row| flags[row] != 0));
+                }
+                _ => return Err(self.unexpected(condition)),
+            }
+        }
+        Ok(masks.into_iter().reduce(|left, right| &left & &right))
+    }
+
+    fn unexpected(&self, argument: &ArrayRef) -> Error {
+        Error::new(format!("{} was given a column of {}", self.aggregate.call.function, argument.data_type()))
+    }
+
+    fn drain(&mut self) -> Vec<bool> {
+        let has_rows = std::mem::take(&mut self.has_rows);
+        *self = Self::new(Arc::clone(&self.aggregate));
+        has_rows
+    }
+}
+
+impl Accumulator for GroupAccumulator {
+    fn update(&mut self, arguments: &[ArrayRef], groups: &[usize], group_count: usize) -> Result<()> {
+        let call = &self.aggregate.call;
+        if arguments.len() != call.arguments.len() || arguments.iter().any(|column| column.len() != groups.len()) {
+            return Err(Error::new(format!("{} was given columns that do not match its call", call.function)));
+        }
+        self.resize(group_count);
+        let (values, conditions) = arguments.split_at(arguments.len() - self.aggregate.conditions);
+        let Some(keep) = self.rows_to_keep(arguments, conditions)? else {
+            return self.add_rows(values, groups);
+        };
+        let groups: Vec<usize> = keep.set_indices().map(|row| groups[row]).collect();
+        let keep = BooleanArray::from(keep);
+        let values = values.iter().map(|column| filter(column, &keep)).collect::<Result<Vec<_>, _>>()?;
+        self.add_rows(&values, &groups)
+    }
+
+    fn merge(&mut self, states: &LargeBinaryArray, groups: &[usize], group_count: usize) -> Result<()> {
+        self.resize(group_count);
+        let mut input = 0;
+        for (state, &group) in states.iter().zip(groups) {
+            let Some((&version, bytes)) = state.and_then(<[u8]>::split_first) else { continue };
+            if version != STATE_VERSION {
+                return Err(Error::new(format!(
+                    "a state of {} has format version {version}, and this release reads version {STATE_VERSION}: it \
+                     is damaged, or comes from a newer release or another database",
+                    self.aggregate.state.function
+                )));
+            }
+            let mut stored = Reader::new(bytes);
+            self.states.merge(group, &mut stored).and_then(|()| stored.expect_end()).map_err(|damaged| {
+                Error::new(format!("cannot merge {}: {}", self.aggregate.state.function, Error::from(damaged)))
+            })?;
+            self.has_rows[group] = true;
+            input += bytes.len();
+        }
+        self.account_for(input);
+        Ok(())
+    }
+
+    fn states(&mut self, group_count: usize) -> Result<LargeBinaryArray> {
+        self.resize(group_count);
+        let mut bytes = Vec::new();
+        let mut offsets = Vec::with_capacity(group_count + 1);
+        offsets.push(0);
+        for (group, has_rows) in self.has_rows.iter().enumerate() {
+            if *has_rows {
+                bytes.push(STATE_VERSION);
+                self.states.write(group, &mut bytes);
+            }
+            offsets.push(bytes.len() as i64);
+        }
+        self.drain();
+        Ok(LargeBinaryArray::try_new(OffsetBuffer::new(offsets.into()), bytes.into(), None)?)
+    }
+
+    fn finish(&mut self, group_count: usize) -> Result<ArrayRef> {
+        if self.aggregate.gives_states {
+            return Ok(Arc::new(self.states(group_count)?));
+        }
+        self.resize(group_count);
+        let mut results = self.states.finish()?;
+        let has_rows = self.drain();
+        let result_type = &self.aggregate.result;
+        if result_type.is_nullable() && has_rows.contains(&false) && !results.data_type().is_null() {
+            let is_empty = BooleanBuffer::collect_bool(group_count, |group| !has_rows[group]);
+            results = nullif(&results, &BooleanArray::from(is_empty))?;
+        }
+        match result_type.arrow_type() {
+            dictionary @ DataType::Dictionary(..) => Ok(cast(&results, &dictionary)?),
+            _ => Ok(results),
+        }
+    }
+
+    fn memory_bytes(&self) -> usize {
+        self.states.inline_bytes() + self.has_rows.capacity() + self.heap_bytes + self.unmeasured_input
+    }
+}

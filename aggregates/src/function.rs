@@ -1,0 +1,156 @@
+//! What an aggregate function must provide. NULLs, combinators and empty states are handled once, outside it.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+use rollhouse_formats::ColumnType;
+
+use crate::encoding::Reader;
+use crate::error::{Damaged, Error, Result};
+
+pub(crate) trait Function: Send + Sync + 'static {
+    /// The default is the state of no rows.
+    type State: Default + Send;
+
+    /// Without `Nullable`.
+    fn result_type(&self) -> ColumnType;
+
+    /// Adds row `i` to `states[groups[i]]`. No argument is NULL.
+    fn update(&self, states: &mut [Self::State], arguments: &[ArrayRef], groups: &[usize]) -> Result<()>;
+
+    /// Adds what `write` wrote, as rows that come after those already in `state`.
+    fn merge(&self, state: &mut Self::State, stored: &mut Reader<'_>) -> Result<(), Damaged>;
+
+    fn write(&self, state: Self::State, out: &mut Vec<u8>);
+
+    fn finish(&self, states: Vec<Self::State>) -> Result<ArrayRef>;
+
+    fn heap_bytes(_state: &Self::State) -> usize {
+        0
+    }
+}
+
+/// A function's entry in the list of functions.
+pub(crate) struct Definition {
+    pub name: &'static str,
+    pub aliases: &'static [&'static str],
+    /// Spellings from the SQL standard or other databases, which match in any case.
+    pub standard_names: &'static [&'static str],
+    /// The function whose states this one shares, if not only its own.
+    pub shares_states_of: Option<&'static str>,
+    pub argument_count: RangeInclusive<usize>,
+    pub takes_parameters: bool,
+    /// Gives 0 for no rows even when its arguments are Nullable.
+    pub counts: bool,
+    /// May be named by `SimpleAggregateFunction`: its result is its own state.
+    pub simple: bool,
+    pub build: fn(&Call<'_>) -> Result<Arc<dyn Kernel>>,
+}
+
+impl Definition {
+    /// A function of one argument, with no other names.
+    pub const fn new(name: &'static str, build: fn(&Call<'_>) -> Result<Arc<dyn Kernel>>) -> Self {
+        Self {
+            name,
+            aliases: &[],
+            standard_names: &[],
+            shares_states_of: None,
+            argument_count: 1..=1,
+            takes_parameters: false,
+            counts: false,
+            simple: false,
+            build,
+        }
+    }
+
+    pub fn state_name(&self) -> &'static str {
+        self.shares_states_of.unwrap_or(self.name)
+    }
+}
+
+pub(crate) struct Call<'a> {
+    pub name: &'static str,
+    pub parameters: &'a [f64],
+    /// As many as the definition allows, without `Nullable` and `LowCardinality`.
+    pub arguments: &'a [ColumnType],
+}
+
+impl Call<'_> {
+    /// The error for an argument that is not `expected`.
+    pub fn refuse(&self, argument: &ColumnType, expected: &str) -> Error {
+        let name = self.name;
+        Error::new(match argument {
+            ColumnType::AggregateFunction(state) => format!(
+                "{name} cannot read {argument}, which holds states, not values; use {}Merge, or finalizeAggregation first",
+                state.function
+            ),
+            _ => format!("{name} takes {expected}, not {argument}; convert the argument first"),
+        })
+    }
+}
+
+/// A [`Function`] with its state type hidden.
+pub(crate) trait Kernel: Send + Sync {
+    fn result_type(&self) -> ColumnType;
+    fn states(self: Arc<Self>) -> Box<dyn States>;
+}
+
+/// The states of all groups.
+pub(crate) trait States: Send {
+    fn resize(&mut self, group_count: usize);
+    fn update(&mut self, arguments: &[ArrayRef], groups: &[usize]) -> Result<()>;
+    fn merge(&mut self, group: usize, stored: &mut Reader<'_>) -> Result<(), Damaged>;
+    /// Leaves the group empty.
+    fn write(&mut self, group: usize, out: &mut Vec<u8>);
+    /// Leaves no groups.
+    fn finish(&mut self) -> Result<ArrayRef>;
+    fn inline_bytes(&self) -> usize;
+    /// Visits every group.
+    fn heap_bytes(&self) -> usize;
+}
+
+impl<F: Function> Kernel for F {
+    fn result_type(&self) -> ColumnType {
+        Function::result_type(self)
+    }
+
+    fn states(self: Arc<Self>) -> Box<dyn States> {
+        Box::new(StatesOf { function: self, states: Vec::new() })
+    }
+}
+
+struct StatesOf<F: Function> {
+    function: Arc<F>,
+    states: Vec<F::State>,
+}
+
+impl<F: Function> States for StatesOf<F> {
+    fn resize(&mut self, group_count: usize) {
+        self.states.resize_with(group_count, Default::default);
+    }
+
+    fn update(&mut self, arguments: &[ArrayRef], groups: &[usize]) -> Result<()> {
+        self.function.update(&mut self.states, arguments, groups)
+    }
+
+    fn merge(&mut self, group: usize, stored: &mut Reader<'_>) -> Result<(), Damaged> {
+        self.function.merge(&mut self.states[group], stored)
+    }
+
+    fn write(&mut self, group: usize, out: &mut Vec<u8>) {
+        self.function.write(std::mem::take(&mut self.states[group]), out);
+    }
+
+    fn finish(&mut self) -> Result<ArrayRef> {
+        self.function.finish(std::mem::take(&mut self.states))
+    }
+
+    fn inline_bytes(&self) -> usize {
+        self.states.capacity() * size_of::<F::State>()
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.states.iter().map(F::heap_bytes).sum()
+    }
+}

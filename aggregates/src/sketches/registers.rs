@@ -1,0 +1,139 @@
+//! HyperLogLog with 2^14 registers: a standard error of 0.81% at most.
+//!
+//! A hash's first bits choose a register, which keeps the highest rank it has seen: the position of the first set bit
+//! in the rest of the hash.
+
+use crate::encoding::{Reader, SortedList, write_sorted_list};
+use crate::error::{Damaged, ensure};
+
+const INDEX_BITS: u32 = 14;
+const TAIL_BITS: u32 = 17;
+pub(super) const CODE_BITS: u32 = INDEX_BITS + TAIL_BITS;
+/// Tails below this start with so many zeros that they hold a rank instead of bits of the hash.
+const RANK_TAILS: u32 = 32;
+const MAX_RANK: u32 = TAIL_BITS - RANK_TAILS.ilog2() + RANK_TAILS;
+
+/// With more registers set than this, four bits for each is about as small as a list and much faster to merge.
+const MAX_LISTED: usize = Registers::COUNT / 2;
+const LISTED: u8 = 0;
+const NIBBLES: u8 = 1;
+
+/// Shortens a hash to a register's index and a tail that still gives its rank. Codes are as good as uniform.
+#[inline]
+pub(super) fn code_of(hash: u64) -> u32 {
+    let code = (hash >> (64 - CODE_BITS)) as u32;
+    let tail = code & ((1 << TAIL_BITS) - 1);
+    if tail >= RANK_TAILS {
+        return code;
+    }
+    let rank = (hash << INDEX_BITS).leading_zeros() + 1;
+    code - tail + MAX_RANK.saturating_sub(rank)
+}
+
+pub(crate) struct Registers(Box<[u8; Registers::COUNT]>);
+
+impl Default for Registers {
+    fn default() -> Self {
+        Self(Box::new([0; Self::COUNT]))
+    }
+}
+
+impl Registers {
+    pub const COUNT: usize = 1 << INDEX_BITS;
+
+    #[inline]
+    pub fn add(&mut self, code: u32) {
+        let tail = code & ((1 << TAIL_BITS) - 1);
+        let rank = if tail >= RANK_TAILS { TAIL_BITS - tail.ilog2() } else { MAX_RANK - tail };
+        self.raise((code >> TAIL_BITS) as usize, rank as u8);
+    }
+
+    #[inline]
+    fn raise(&mut self, index: usize, rank: u8) {
+        let register = &mut self.0[index % Self::COUNT];
+        *register = rank.max(*register);
+    }
+
+    pub fn write(&self, out: &mut Vec<u8>) {
+        if self.0.iter().map(|rank| u16::from(*rank > 0)).sum::<u16>() <= MAX_LISTED as u16 {
+            out.push(LISTED);
+            return self.write_ranks_above(0, out);
+        }
+        let least = self.0.iter().copied().fold(u8::MAX, u8::min);
+        let nibble = |rank: &u8| (rank - least).min(15);
+        let (low, high) = self.0.split_at(Self::COUNT / 2);
+        out.extend([NIBBLES, least]);
+        out.extend(low.iter().zip(high).map(|(low, high)| nibble(low) | nibble(high) << 4));
+        self.write_ranks_above(least + 15, out);
+    }
+
+    /// The indexes, and a running total of how far each rank exceeds `floor + 1`: about two bits a rank.
+    fn write_ranks_above(&self, floor: u8, out: &mut Vec<u8>) {
+        let mut indexes = Vec::new();
+        for (block, ranks) in self.0.as_chunks::<64>().0.iter().enumerate() {
+            let mut above = (0..64).fold(0_u64, |above, bit| above | u64::from(ranks[bit] > floor) << bit);
+            while above != 0 {
+                indexes.push((block * 64) as u16 + above.trailing_zeros() as u16);
+                above &= above - 1;
+            }
+        }
+        let mut total = 0;
+        let running_total = |index: &u16| {
+            total += u32::from(self.0[usize::from(*index)] - floor - 1);
+            total
+        };
+        write_sorted_list(&indexes, out);
+        write_sorted_list(&indexes.iter().map(running_total).collect::<Vec<_>>(), out);
+    }
+
+    pub fn merge(&mut self, stored: &mut Reader<'_>) -> Result<(), Damaged> {
+        let layout = stored.byte()?;
+        if layout == LISTED {
+            return self.merge_ranks_above(0, stored);
+        }
+        let least = stored.byte()?;
+        ensure(layout == NIBBLES && u32::from(least) <= MAX_RANK)?;
+        let (low, high) = self.0.split_at_mut(Self::COUNT / 2);
+        for ((low, high), nibbles) in low.iter_mut().zip(high).zip(stored.bytes(Self::COUNT / 2)?) {
+            *low = (least + (nibbles & 15)).max(*low);
+            *high = (least + (nibbles >> 4)).max(*high);
+        }
+        self.merge_ranks_above(least + 15, stored)
+    }
+
+    fn merge_ranks_above(&mut self, floor: u8, stored: &mut Reader<'_>) -> Result<(), Damaged> {
+        let (indexes, totals) = (SortedList::read(stored)?, SortedList::read(stored)?);
+        ensure(indexes.len() == totals.len())?;
+        let mut previous = 0;
+        for (index, total) in indexes.zip(totals) {
+            let excess = total.wrapping_sub(previous);
+            ensure(index < Self::COUNT as u64 && excess < u64::from(MAX_RANK))?;
+            self.raise(index as usize, floor + 1 + excess as u8);
+            previous = total;
+        }
+        Ok(())
+    }
+
+    /// Otmar Ertl's improved estimator, which needs no table of corrections. Its term for full registers is left out:
+    /// that matters only beyond 2^55 values.
+    pub fn estimate(&self) -> u64 {
+        let mut with_rank = [0_u32; 256];
+        self.0.iter().for_each(|rank| with_rank[usize::from(*rank)] += 1);
+        let count = Self::COUNT as f64;
+        let ranked = with_rank[1..].iter().rev().fold(0.0, |sum, registers| (sum + f64::from(*registers)) / 2.0);
+        let sum = ranked + count * sigma(f64::from(with_rank[0]) / count);
+        (count * count / (2.0 * std::f64::consts::LN_2 * sum)).round() as u64
+    }
+}
+
+/// x + Σ x^(2^k) 2^(k-1): what the share `x` of empty registers stands for.
+fn sigma(x: f64) -> f64 {
+    let (mut sum, mut power, mut weight) = (x, x, 1.0);
+    // Any x below 1 is at most 1 - 2^-14, so its powers have vanished long before the last round.
+    for _ in 0..32 {
+        power *= power;
+        sum += power * weight;
+        weight *= 2.0;
+    }
+    sum
+}
