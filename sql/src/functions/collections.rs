@@ -1,0 +1,230 @@
+//! Arrays, maps and tuples.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StructArray, UInt32Array, new_empty_array};
+use arrow::buffer::OffsetBuffer;
+use arrow::compute::take;
+use rollhouse_formats::{ColumnType, TupleField, default_column};
+
+use super::logic::booleans;
+use super::supertype::common_type_of;
+use super::{Call, Function, MANY, is_nothing};
+use crate::ast::Literal;
+use crate::expr::{Expr, Kernel, Value};
+use crate::{ErrorKind, Result};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    Function::new("array", 0..=MANY, array).sees_nulls(),
+    Function::new("map", 0..=MANY, map).sees_nulls(),
+    Function::new("tuple", 0..=MANY, tuple).sees_nulls(),
+    Function::new("arrayElement", 2..=2, element),
+    Function::new("tupleElement", 2..=2, tuple_element),
+    Function::new("has", 2..=2, has).sees_nulls(),
+    Function::new("mapContains", 2..=2, has).sees_nulls().aliases(&["mapContainsKey"]),
+    Function::new("mapKeys", 1..=1, |call| map_side(call, 0)),
+    Function::new("mapValues", 1..=1, |call| map_side(call, 1)),
+];
+
+/// What is inside a column of arrays or maps, without whatever a slice has left around it.
+pub(super) struct Items {
+    pub offsets: OffsetBuffer<i32>,
+    /// For a map, tuples of a key and a value.
+    pub values: ArrayRef,
+}
+
+impl Items {
+    pub fn of(array: &ArrayRef) -> Self {
+        let (offsets, values): (_, &dyn Array) = match array.as_map_opt() {
+            Some(maps) => (maps.offsets(), maps.entries()),
+            None => (array.as_list::<i32>().offsets(), array.as_list::<i32>().values()),
+        };
+        let (start, end) = (offsets[0] as usize, offsets[offsets.len() - 1] as usize);
+        let offsets = if start == 0 { offsets.clone() } else { OffsetBuffer::from_lengths(offsets.lengths()) };
+        Self { offsets, values: values.slice(start, end - start) }
+    }
+
+    pub fn range(&self, row: usize) -> Range<usize> {
+        self.offsets[row] as usize..self.offsets[row + 1] as usize
+    }
+}
+
+pub(super) fn list_array(item: &ColumnType, offsets: OffsetBuffer<i32>, items: ArrayRef) -> Result<ArrayRef> {
+    Ok(Arc::new(ListArray::try_new(item.arrow_item(), offsets, items, None)?))
+}
+
+pub(super) fn map_array(
+    key: &ColumnType,
+    value: &ColumnType,
+    offsets: OffsetBuffer<i32>,
+    sides: Vec<ArrayRef>,
+) -> Result<ArrayRef> {
+    let field = ColumnType::arrow_entries(key, value);
+    let arrow::datatypes::DataType::Struct(pair) = field.data_type() else { unreachable!("entries are pairs") };
+    let entries = StructArray::try_new(pair.clone(), sides, None)?;
+    Ok(Arc::new(MapArray::try_new(field, offsets, entries, None, false)?))
+}
+
+/// The members of a tuple, as expressions.
+pub(super) fn members(tuple: &Expr) -> Result<Vec<Expr>> {
+    let count = if let ColumnType::Tuple(members) = tuple.ty().base() { members.len() as u64 } else { 0 };
+    (1..=count)
+        .map(|position| Expr::call("tupleElement", vec![tuple.clone(), Expr::literal(&Literal::UInt(position))]))
+        .collect()
+}
+
+/// Casts every `step`th argument from `first` to their common type.
+fn unify(call: &mut Call, first: usize, step: usize) -> Result<ColumnType> {
+    let ty = common_type_of(call.arguments.iter().skip(first).step_by(step))?;
+    for argument in call.arguments.iter_mut().skip(first).step_by(step) {
+        *argument = argument.clone().cast(&ty)?;
+    }
+    Ok(ty)
+}
+
+/// The values of the first row, then those of the second, and so on.
+fn by_row(values: &[Value], rows: usize, ty: &ColumnType) -> Result<ArrayRef> {
+    if values.is_empty() {
+        return Ok(new_empty_array(&ty.arrow_type()));
+    }
+    let of_row = |row| values.iter().enumerate().map(move |(source, value)| (source, value.index(row)));
+    Value::gather(values, &(0..rows).flat_map(of_row).collect::<Vec<_>>())
+}
+
+fn array(mut call: Call) -> Result<Expr> {
+    let item = unify(&mut call, 0, 1)?;
+    let ty = ColumnType::Array(Box::new(item.clone()));
+    let kernel = Kernel::sees_nulls(move |values, rows| {
+        list_array(&item, OffsetBuffer::from_repeated_length(values.len(), rows), by_row(values, rows, &item)?)
+    });
+    call.build(ty, kernel)
+}
+
+fn map(mut call: Call) -> Result<Expr> {
+    let (key, value) = (unify(&mut call, 0, 2)?, unify(&mut call, 1, 2)?);
+    if call.arguments.len() % 2 == 1 || key.is_nullable() {
+        return Err(ErrorKind::Type.error("`map` takes pairs of a key, which cannot be Nullable, and a value"));
+    }
+    let ty = ColumnType::Map(Box::new(key.clone()), Box::new(value.clone()));
+    let kernel = Kernel::sees_nulls(move |values, rows| {
+        let side = |first, ty| by_row(&values.iter().skip(first).step_by(2).cloned().collect::<Vec<_>>(), rows, ty);
+        let offsets = OffsetBuffer::from_repeated_length(values.len() / 2, rows);
+        map_array(&key, &value, offsets, vec![side(0, &key)?, side(1, &value)?])
+    });
+    call.build(ty, kernel)
+}
+
+fn tuple(call: Call) -> Result<Expr> {
+    let members: Vec<_> =
+        call.arguments.iter().map(|member| TupleField { name: None, ty: member.ty().plain().clone() }).collect();
+    let fields = ColumnType::arrow_members(&members);
+    let kernel = Kernel::sees_nulls(move |values, rows| {
+        let columns = values.iter().map(|value| value.broadcast(rows)).collect::<Result<_>>()?;
+        Ok(Arc::new(StructArray::try_new_with_length(fields.clone(), columns, None, rows)?))
+    });
+    call.build(ColumnType::Tuple(members), kernel)
+}
+
+fn tuple_element(call: Call) -> Result<Expr> {
+    let ColumnType::Tuple(members) = call.base(0) else { return Err(call.wrong_argument(0, "a tuple")) };
+    let index = match call.arguments[1].as_str() {
+        Some(name) => (members.iter().position(|member| member.name.as_deref() == Some(name)))
+            .ok_or_else(|| call.wrong_argument(1, &format!("the name of a member of {}", call.base(0))))?,
+        None => call.constant_integer(1, 1, members.len() as i64)?.unwrap_or(1) as usize - 1,
+    };
+    let ty = members[index].ty.plain().clone();
+    if let Some(("tuple", arguments)) = call.arguments[0].as_call() {
+        return arguments[index].clone().cast(&ty);
+    }
+    call.build(ty, Kernel::strict(move |values, _| Ok(values[0].array.as_struct().column(index).clone())))
+}
+
+fn map_side(call: Call, side: usize) -> Result<Expr> {
+    let ColumnType::Map(key, value) = call.base(0) else { return Err(call.wrong_argument(0, "a map")) };
+    let item = if side == 0 { key } else { value }.plain().clone();
+    call.strict(ColumnType::Array(Box::new(item.clone())), move |values, _| {
+        let Items { offsets, values } = Items::of(&values[0].array);
+        list_array(&item, offsets, values.as_struct().column(side).clone())
+    })
+}
+
+/// A position counts from 1, or from the end if negative. What is not there is the default of its type.
+fn element(call: Call) -> Result<Expr> {
+    let (item, search) = match call.base(0) {
+        ColumnType::Array(item) => call.require_integer(1).map(|_| (item, None))?,
+        ColumnType::Map(key, value) => (value, Some(Search::new(&key, &call.arguments[1])?)),
+        _ => return Err(call.wrong_argument(0, "an array or a map")),
+    };
+    if is_nothing(&item) {
+        return Ok(Expr::literal(&Literal::Null));
+    }
+    let default = Value::constant(default_column(item.plain(), 1));
+    call.strict(item.plain().clone(), move |values, rows| {
+        let items = Items::of(&values[0].broadcast(rows)?);
+        let (source, found) = match &search {
+            Some(search) => {
+                let entries = items.values.as_struct();
+                (entries.column(1), search.first_matches(&items, entries.column(0), &values[1])?)
+            }
+            None => {
+                let positions = values[1].wide_integers();
+                let at = |row| match positions[values[1].index(row)] {
+                    position @ 1.. => items.range(row).nth(usize::try_from(position - 1).ok()?),
+                    position => items.range(row).nth_back(usize::try_from(-position - 1).ok()?),
+                };
+                (&items.values, (0..rows).map(at).collect())
+            }
+        };
+        let picks: Vec<_> = found.iter().map(|index| index.map_or((0, 0), |index| (1, index))).collect();
+        Value::gather(&[default.clone(), Value::column(source.clone())], &picks)
+    })
+}
+
+fn has(call: Call) -> Result<Expr> {
+    let (ColumnType::Array(item) | ColumnType::Map(item, _)) = call.base(0) else {
+        return Err(call.wrong_argument(0, "an array or a map"));
+    };
+    let search = Search::new(&item, &call.arguments[1])?;
+    let kernel = Kernel::sees_nulls(move |values, rows| {
+        let items = Items::of(&values[0].broadcast(rows)?);
+        let is_map = values[0].array.as_map_opt().is_some();
+        let candidates = if is_map { items.values.as_struct().column(0) } else { &items.values };
+        let found = search.first_matches(&items, candidates, &values[1])?;
+        Ok(booleans(rows, |row| found[row].is_some()))
+    });
+    call.build(ColumnType::UInt8, kernel)
+}
+
+/// Looks for a value among the items of each row. Here NULL equals NULL.
+struct Search {
+    /// A condition over the items as column 0 and, unless it is a constant, what is sought as column 1.
+    is_match: Expr,
+    seeks_constant: bool,
+}
+
+impl Search {
+    fn new(item: &ColumnType, sought: &Expr) -> Result<Self> {
+        let seeks_constant = sought.as_constant().is_some();
+        let sought = if seeks_constant { sought.clone() } else { Expr::column(1, sought.ty().plain().clone()) };
+        let sides = [Expr::column(0, item.plain().clone()), sought];
+        let mut is_match = Expr::call("equals", sides.to_vec())?;
+        if is_match.ty().is_nullable() {
+            let are_null = sides.map(|side| Expr::call("isNull", vec![side])).into_iter().collect::<Result<_>>()?;
+            is_match = Expr::call("ifNull", vec![is_match, Expr::call("and", are_null)?])?;
+        }
+        Ok(Self { is_match: is_match.condition()?, seeks_constant })
+    }
+
+    fn first_matches(&self, items: &Items, candidates: &ArrayRef, sought: &Value) -> Result<Vec<Option<usize>>> {
+        let rows = 0..items.offsets.len() - 1;
+        let mut columns = vec![candidates.clone()];
+        if !self.seeks_constant {
+            let owners = rows.clone().flat_map(|row| items.range(row).map(move |_| sought.index(row) as u32));
+            columns.push(take(&sought.array, &UInt32Array::from_iter_values(owners), None)?);
+        }
+        let matches = self.is_match.evaluate(&columns, candidates.len())?;
+        let matches = matches.as_boolean().values();
+        Ok(rows.map(|row| items.range(row).find(|&index| matches.value(index))).collect())
+    }
+}

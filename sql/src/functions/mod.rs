@@ -1,0 +1,147 @@
+//! Scalar functions. Each family's file lists its own, and resolves a call to a kernel for the arguments' types.
+
+mod arithmetic;
+mod call;
+mod cast;
+mod collections;
+mod comparison;
+mod conditional;
+mod conversion;
+mod decimal;
+mod environment;
+mod logic;
+mod math;
+mod membership;
+mod patterns;
+mod strings;
+mod supertype;
+mod time;
+
+use std::ops::RangeInclusive;
+
+use rollhouse_formats::ColumnType;
+
+use self::call::Call;
+pub(crate) use self::comparison::Comparison;
+pub(crate) use self::logic::{TRUTH, truth_of};
+pub(crate) use self::patterns::LikePrefix;
+pub use self::supertype::common_type;
+pub(crate) use self::time::{CLOCK_TYPE, WallClock, read_clock, whole_seconds};
+use crate::ast::Literal;
+use crate::expr::Expr;
+use crate::{ErrorKind, Result, suggestion};
+
+const FAMILIES: &[&[Function]] = &[
+    arithmetic::FUNCTIONS,
+    collections::FUNCTIONS,
+    comparison::FUNCTIONS,
+    conditional::FUNCTIONS,
+    conversion::FUNCTIONS,
+    environment::FUNCTIONS,
+    logic::FUNCTIONS,
+    math::FUNCTIONS,
+    patterns::FUNCTIONS,
+    strings::FUNCTIONS,
+    time::buckets::FUNCTIONS,
+    time::epoch::FUNCTIONS,
+    time::fields::FUNCTIONS,
+    time::intervals::FUNCTIONS,
+];
+
+/// No limit on the number of arguments.
+const MANY: usize = usize::MAX;
+
+struct Function {
+    name: &'static str,
+    arity: RangeInclusive<usize>,
+    resolve: fn(Call) -> Result<Expr>,
+    is_any_case: bool,
+    aliases: &'static [&'static str],
+    sees_nulls: bool,
+}
+
+impl Function {
+    const fn new(name: &'static str, arity: RangeInclusive<usize>, resolve: fn(Call) -> Result<Expr>) -> Self {
+        Self { name, arity, resolve, is_any_case: false, aliases: &[], sees_nulls: false }
+    }
+
+    const fn any_case(self) -> Self {
+        Self { is_any_case: true, ..self }
+    }
+
+    /// Other names, in any case.
+    const fn aliases(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    /// A literal NULL reaches `resolve`, instead of making the call NULL.
+    const fn sees_nulls(self) -> Self {
+        Self { sees_nulls: true, ..self }
+    }
+
+    fn is_called(&self, name: &str) -> bool {
+        self.name == name
+            || (self.is_any_case && self.name.eq_ignore_ascii_case(name))
+            || self.aliases.iter().any(|alias| alias.eq_ignore_ascii_case(name))
+    }
+}
+
+fn all_functions() -> impl Iterator<Item = &'static Function> {
+    FAMILIES.iter().copied().flatten()
+}
+
+pub(crate) fn resolve(name: &str, arguments: Vec<Expr>) -> Result<Expr> {
+    let Some(function) = all_functions().find(|function| function.is_called(name)) else {
+        let known = all_functions().map(|function| function.name).chain(rollhouse_aggregates::Aggregate::names());
+        return Err(ErrorKind::UnknownFunction.error(format!("unknown function `{name}`{}", suggestion(name, known))));
+    };
+    if !function.arity.contains(&arguments.len()) {
+        let expected = match function.arity.clone().into_inner() {
+            (1, 1) => "1 argument".to_owned(),
+            (least, MANY) => format!("{least} or more arguments"),
+            (least, most) if least == most => format!("{least} arguments"),
+            (least, most) => format!("{least} to {most} arguments"),
+        };
+        return Err(ErrorKind::Type.error(format!("`{name}` takes {expected}, not {}", arguments.len())));
+    }
+    if !function.sees_nulls && arguments.iter().any(|argument| is_nothing(argument.ty())) {
+        return Ok(Expr::literal(&Literal::Null));
+    }
+    (function.resolve)(Call { name: function.name, arguments })
+}
+
+pub(crate) fn nullable_if(is_nullable: bool, ty: ColumnType) -> ColumnType {
+    if is_nullable { ty.nullable() } else { ty }
+}
+
+fn is_nothing(ty: &ColumnType) -> bool {
+    *ty.base() == ColumnType::Nothing
+}
+
+/// An integer or a `Bool`, which counts as a `UInt8`.
+pub(crate) fn is_whole(ty: &ColumnType) -> bool {
+    ty.is_integer() || *ty.base() == ColumnType::Bool
+}
+
+pub(crate) fn is_numeric(ty: &ColumnType) -> bool {
+    ty.is_number() || is_whole(ty)
+}
+
+pub(crate) fn has_truth(ty: &ColumnType) -> bool {
+    is_whole(ty) || ty.is_float() || is_nothing(ty)
+}
+
+pub(crate) fn has_time_of_day(ty: &ColumnType) -> bool {
+    matches!(ty.base(), ColumnType::DateTime(_) | ColumnType::DateTime64 { .. })
+}
+
+fn is_text(ty: &ColumnType) -> bool {
+    matches!(ty.base(), ColumnType::String | ColumnType::FixedString(_))
+}
+
+fn is_enum(ty: &ColumnType) -> bool {
+    matches!(ty.base(), ColumnType::Enum(_))
+}
+
+#[cfg(test)]
+mod tests;

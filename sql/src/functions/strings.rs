@@ -1,0 +1,214 @@
+//! Functions of text. Lengths and positions count bytes, unless the name says UTF-8.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, StringArray};
+use arrow::buffer::OffsetBuffer;
+use rollhouse_formats::{ColumnType, default_column};
+
+use super::collections::{Items, list_array};
+use super::logic::booleans;
+use super::{Call, Function, MANY, is_text};
+use crate::ast::Literal;
+use crate::expr::{Expr, Value, integer_array};
+use crate::{Error, ErrorKind, Result};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    Function::new("length", 1..=1, length).any_case().aliases(&["octet_length"]),
+    Function::new("lengthUTF8", 1..=1, length_utf8).aliases(&["char_length", "character_length"]),
+    Function::new("empty", 1..=1, |call| emptiness(call, "equals")),
+    Function::new("notEmpty", 1..=1, |call| emptiness(call, "notEquals")),
+    Function::new("lower", 1..=1, |call| change_case(call, str::make_ascii_lowercase)).any_case().aliases(&["lcase"]),
+    Function::new("upper", 1..=1, |call| change_case(call, str::make_ascii_uppercase)).any_case().aliases(&["ucase"]),
+    Function::new("trimBoth", 1..=2, |call| trim(call, true, true)).aliases(&["trim"]),
+    Function::new("trimLeft", 1..=2, |call| trim(call, true, false)).aliases(&["ltrim"]),
+    Function::new("trimRight", 1..=2, |call| trim(call, false, true)).aliases(&["rtrim"]),
+    Function::new("concat", 1..=MANY, concat).any_case(),
+    Function::new("substring", 2..=3, |call| substring(call, false)).any_case().aliases(&["substr", "mid"]),
+    Function::new("substringUTF8", 2..=3, |call| substring(call, true)),
+    Function::new("startsWith", 2..=2, |call| test(call, |text, start| text.starts_with(start))),
+    Function::new("endsWith", 2..=2, |call| test(call, |text, end| text.ends_with(end))),
+    Function::new("position", 2..=2, position).any_case(),
+    Function::new("replaceAll", 3..=3, replace_all).aliases(&["replace"]),
+    Function::new("splitByChar", 2..=2, split_by_char),
+];
+
+fn too_much_text() -> Error {
+    ErrorKind::BadValue.error("the strings computed for one block of rows exceed 2 GiB")
+}
+
+/// A column of what `write` appends for each row.
+pub(super) fn string_array(rows: usize, mut write: impl FnMut(usize, &mut String) -> Result<()>) -> Result<ArrayRef> {
+    let (mut text, mut offsets) = (String::new(), Vec::with_capacity(rows + 1));
+    offsets.push(0);
+    for row in 0..rows {
+        write(row, &mut text)?;
+        offsets.push(i32::try_from(text.len()).map_err(|_| too_much_text())?);
+    }
+    Ok(Arc::new(StringArray::try_new(OffsetBuffer::new(offsets.into()), text.into_bytes().into(), None)?))
+}
+
+fn counts(counts: impl Iterator<Item = usize>) -> ArrayRef {
+    integer_array(counts.map(|count| count as i64).collect(), &ColumnType::UInt64)
+}
+
+fn length(call: Call) -> Result<Expr> {
+    let has_length = |ty: &ColumnType| is_text(ty) || matches!(ty, ColumnType::Array(_) | ColumnType::Map(..));
+    let ty = call.require(0, has_length, "a string, an array or a map")?;
+    call.strict(ColumnType::UInt64, move |values, rows| {
+        Ok(match ty {
+            ColumnType::String => counts(values[0].array.as_string::<i32>().offsets().lengths()),
+            ColumnType::FixedString(bytes) => counts(std::iter::repeat_n(bytes, rows)),
+            _ => counts(Items::of(&values[0].array).offsets.lengths()),
+        })
+    })
+}
+
+fn length_utf8(mut call: Call) -> Result<Expr> {
+    call.require_text(0)?;
+    call.strict(ColumnType::UInt64, |values, rows| {
+        Ok(counts((0..rows).map(values[0].texts()).map(|text| text.chars().count())))
+    })
+}
+
+fn emptiness(call: Call, comparison: &str) -> Result<Expr> {
+    use ColumnType::*;
+    let sides = match call.base(0) {
+        Array(_) | Map(..) => vec![Expr::call("length", call.arguments)?, Expr::literal(&Literal::UInt(0))],
+        ty @ (String | FixedString(_) | Uuid | Ipv4 | Ipv6) => {
+            vec![call.argument(0), Expr::constant(default_column(&ty, 1), ty)]
+        }
+        _ => return Err(call.wrong_argument(0, "a string, an array or a map")),
+    };
+    Expr::call(comparison, sides)
+}
+
+fn change_case(mut call: Call, change: fn(&mut str)) -> Result<Expr> {
+    call.require_text(0)?;
+    call.strict(ColumnType::String, move |values, rows| {
+        let texts = values[0].texts();
+        string_array(rows, |row, out| {
+            let start = out.len();
+            out.push_str(texts(row));
+            change(&mut out[start..]);
+            Ok(())
+        })
+    })
+}
+
+fn trim(mut call: Call, at_start: bool, at_end: bool) -> Result<Expr> {
+    call.require_all_text()?;
+    let unwanted: Vec<char> = if call.arguments.len() > 1 { call.constant_text(1)? } else { " " }.chars().collect();
+    call.strict(ColumnType::String, move |values, rows| {
+        let texts = values[0].texts();
+        string_array(rows, |row, out| {
+            let text = if at_start { texts(row).trim_start_matches(&unwanted[..]) } else { texts(row) };
+            out.push_str(if at_end { text.trim_end_matches(&unwanted[..]) } else { text });
+            Ok(())
+        })
+    })
+}
+
+fn concat(mut call: Call) -> Result<Expr> {
+    // ClickHouse would join the items, not their text.
+    let is_nested = |ty: &ColumnType| matches!(ty, ColumnType::Array(_) | ColumnType::Map(..) | ColumnType::Tuple(_));
+    if call.arguments.iter().all(|argument| is_nested(argument.ty().base())) {
+        return Err(ErrorKind::Unsupported.error("`concat` of arrays, maps or tuples is not supported"));
+    }
+    (0..call.arguments.len()).try_for_each(|index| call.convert(index, &ColumnType::String))?;
+    call.strict(ColumnType::String, |values, rows| {
+        let parts: Vec<_> = values.iter().map(Value::texts).collect();
+        string_array(rows, |row, out| {
+            out.extend(parts.iter().map(|part| part(row)));
+            Ok(())
+        })
+    })
+}
+
+/// The start counts from 1, or from the end if negative. A negative length leaves that much off the end.
+fn substring(mut call: Call, counts_characters: bool) -> Result<Expr> {
+    call.require_text(0)?;
+    (1..call.arguments.len()).try_for_each(|index| call.require_integer(index).map(drop))?;
+    call.strict(ColumnType::String, move |values, rows| {
+        let (texts, starts) = (values[0].texts(), values[1].wide_integers());
+        let lengths = values.get(2).map(Value::wide_integers);
+        string_array(rows, |row, out| {
+            let text = texts(row);
+            let size = if counts_characters { text.chars().count() } else { text.len() } as i128;
+            let start = starts[values[1].index(row)];
+            let start = if start > 0 { start - 1 } else { size + start };
+            let end = match lengths.as_ref().map(|lengths| lengths[values[2].index(row)]) {
+                None => size,
+                Some(length @ 0..) => start + length,
+                Some(length) => size + length,
+            };
+            let (start, end) = (start.clamp(0, size) as usize, end.clamp(0, size) as usize);
+            if counts_characters {
+                out.extend(text.chars().take(end).skip(start));
+            } else if start < end {
+                let cut = || ErrorKind::BadValue.error("`substring` would cut a character in two; use substringUTF8");
+                out.push_str(text.get(start..end).ok_or_else(cut)?);
+            }
+            Ok(())
+        })
+    })
+}
+
+fn test(mut call: Call, test: fn(&str, &str) -> bool) -> Result<Expr> {
+    call.require_all_text()?;
+    call.strict(ColumnType::UInt8, move |values, rows| {
+        let (texts, parts) = (values[0].texts(), values[1].texts());
+        Ok(booleans(rows, |row| test(texts(row), parts(row))))
+    })
+}
+
+/// Finds the parts of `needles` by row, preparing a constant only once.
+fn finder(needles: &Value) -> impl Fn(usize, &str) -> Option<usize> {
+    let texts = needles.texts();
+    let prepared = needles.is_constant.then(|| memchr::memmem::Finder::new(texts(0)));
+    move |row, haystack| match &prepared {
+        Some(finder) => finder.find(haystack.as_bytes()),
+        None => haystack.find(texts(row)),
+    }
+}
+
+fn position(mut call: Call) -> Result<Expr> {
+    call.require_all_text()?;
+    call.strict(ColumnType::UInt64, |values, rows| {
+        let (texts, find) = (values[0].texts(), finder(&values[1]));
+        Ok(counts((0..rows).map(|row| find(row, texts(row)).map_or(0, |index| index + 1))))
+    })
+}
+
+fn replace_all(mut call: Call) -> Result<Expr> {
+    call.require_all_text()?;
+    call.strict(ColumnType::String, |values, rows| {
+        let (texts, needles, replacements) = (values[0].texts(), values[1].texts(), values[2].texts());
+        let find = finder(&values[1]);
+        string_array(rows, |row, out| {
+            let mut rest = texts(row);
+            while let Some(index) = find(row, rest).filter(|_| !needles(row).is_empty()) {
+                out.extend([&rest[..index], replacements(row)]);
+                rest = &rest[index + needles(row).len()..];
+                i32::try_from(out.len()).map_err(|_| too_much_text())?;
+            }
+            out.push_str(rest);
+            Ok(())
+        })
+    })
+}
+
+fn split_by_char(mut call: Call) -> Result<Expr> {
+    call.require_all_text()?;
+    let &[separator] = call.constant_text(0)?.as_bytes() else { return Err(call.wrong_argument(0, "one byte long")) };
+    call.arguments[1] = call.argument(1).assign(&ColumnType::String)?;
+    call.strict(ColumnType::Array(Box::new(ColumnType::String)), move |values, rows| {
+        let texts = values[1].texts();
+        let (mut parts, mut offsets) = (Vec::new(), vec![0]);
+        for row in 0..rows {
+            parts.extend(texts(row).split(char::from(separator)));
+            offsets.push(i32::try_from(parts.len()).map_err(|_| too_much_text())?);
+        }
+        list_array(&ColumnType::String, OffsetBuffer::new(offsets.into()), Arc::new(StringArray::from(parts)))
+    })
+}

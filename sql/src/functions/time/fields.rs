@@ -1,0 +1,75 @@
+//! The parts of a date or a time, as numbers.
+
+use chrono::{Datelike, NaiveDate};
+use rollhouse_formats::ColumnType::{self, UInt8, UInt16, UInt32};
+use rollhouse_formats::Tz;
+
+use super::calendar::{DAY_SECONDS, date};
+use super::{WallClock, map_days, whole_seconds};
+use crate::Result;
+use crate::expr::{Expr, Kernel, integer_array};
+use crate::functions::{Call, Function};
+
+pub(in crate::functions) const FUNCTIONS: &[Function] = &[
+    Function::new("toYear", 1..=2, |call| growing(call, UInt16, year)).aliases(&["year"]),
+    Function::new("toYYYYMM", 1..=2, |call| growing(call, UInt32, year_and_month)),
+    Function::new("toYYYYMMDD", 1..=2, |call| growing(call, UInt32, |date| year_and_month(date) * 100 + date.day())),
+    Function::new("toQuarter", 1..=2, |call| cyclic(call, UInt8, |date| date.quarter())).aliases(&["quarter"]),
+    Function::new("toMonth", 1..=2, |call| cyclic(call, UInt8, |date| date.month())).aliases(&["month"]),
+    Function::new("toDayOfYear", 1..=2, |call| cyclic(call, UInt16, |date| date.ordinal())).aliases(&["dayOfYear"]),
+    Function::new("toDayOfMonth", 1..=2, |call| cyclic(call, UInt8, |date| date.day())).aliases(&["day", "dayOfMonth"]),
+    Function::new("toDayOfWeek", 1..=3, day_of_week).aliases(&["dayOfWeek"]),
+    Function::new("toHour", 1..=2, |call| of_clock(call, |second| second / 3600)).aliases(&["hour"]),
+    Function::new("toMinute", 1..=2, |call| of_clock(call, |second| second / 60 % 60)).aliases(&["minute"]),
+    Function::new("toSecond", 1..=2, |call| of_clock(call, |second| second % 60)).aliases(&["second"]),
+];
+
+fn year(date: NaiveDate) -> u32 {
+    date.year().unsigned_abs()
+}
+
+fn year_and_month(date: NaiveDate) -> u32 {
+    year(date) * 100 + date.month()
+}
+
+/// The kernel for a function of the date, and the zone that it reads a time in.
+fn of_date(call: &Call, zone_index: usize, ty: ColumnType, field: fn(NaiveDate) -> u32) -> Result<(Kernel, Tz)> {
+    call.require_temporal(0)?;
+    let zone = call.zone_or_own(zone_index)?.unwrap_or(Tz::UTC);
+    // West of Greenwich the first hours of the range would fall before the year 0.
+    let of_day = move |day: i64| field(date(day.max(super::FOUR_DIGIT_YEAR_DAYS.0))).into();
+    let kernel = Kernel::strict(move |values, _| Ok(integer_array(map_days(&values[0], zone, &mut { of_day }), &ty)));
+    Ok((kernel, zone))
+}
+
+fn growing(call: Call, ty: ColumnType, field: fn(NaiveDate) -> u32) -> Result<Expr> {
+    let (kernel, zone) = of_date(&call, 1, ty.clone(), field)?;
+    call.returning(ty, kernel.monotonic_in(zone))
+}
+
+fn cyclic(call: Call, ty: ColumnType, field: fn(NaiveDate) -> u32) -> Result<Expr> {
+    let (kernel, _) = of_date(&call, 1, ty.clone(), field)?;
+    call.returning(ty, kernel)
+}
+
+fn day_of_week(call: Call) -> Result<Expr> {
+    let field: fn(NaiveDate) -> u32 = match call.constant_integer(1, 0, 3)? {
+        Some(1) => |date| date.weekday().num_days_from_monday(),
+        Some(2) => |date| date.weekday().num_days_from_sunday(),
+        Some(3) => |date| date.weekday().number_from_sunday(),
+        _ => |date| date.weekday().number_from_monday(),
+    };
+    let (kernel, _) = of_date(&call, 2, UInt8, field)?;
+    call.returning(UInt8, kernel)
+}
+
+/// A function of the second of the day.
+fn of_clock(call: Call, field: impl Fn(i64) -> i64 + Send + Sync + 'static) -> Result<Expr> {
+    call.require_time_of_day(0)?;
+    let zone = call.zone_or_own(1)?.unwrap_or(Tz::UTC);
+    call.strict(UInt8, move |values, _| {
+        let mut clock = WallClock::new(zone);
+        let of_instant = |&instant: &i64| field(clock.local(instant).rem_euclid(DAY_SECONDS));
+        Ok(integer_array(whole_seconds(&values[0]).iter().map(of_instant).collect(), &UInt8))
+    })
+}
