@@ -1,1 +1,28 @@
 //! TOML and DDL to validated definitions, and the plan from stored definitions to wanted ones.
+//!
+//! Both lower to the syntax trees of `rollhouse_sql`, and `table/` and `view/` validate those. A `Schema` holds the
+//! result. `file/` reads a config, `rollup/` derives a `[[view]]`'s table, and `plan/` compares wanted with stored.
+
+mod change;
+mod file;
+mod identity;
+mod plan;
+mod rollup;
+mod schema;
+mod settings;
+mod source;
+mod syntax;
+mod table;
+#[cfg(test)]
+mod testing;
+mod time_bucket;
+mod view;
+
+pub use change::{Action, Change, Object, Step};
+pub use file::{Config, ConfigError};
+pub use identity::{ObjectId, Origin};
+pub use schema::{DEFAULT_DATABASE, SYSTEM_DATABASE, Schema, StoredDefinition};
+pub use settings::check_query_setting;
+pub use source::Source;
+pub use table::{Codec, Column, Compression, Encoding, Engine, Fold, Table, TtlRule};
+pub use view::View;

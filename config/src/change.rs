@@ -1,0 +1,88 @@
+//! What a statement or a config does to the definitions.
+
+use std::fmt::{self, Display, Formatter};
+
+use rollhouse_sql::TableName;
+
+use crate::Schema;
+
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub schema: Schema,
+    /// Empty if nothing changes.
+    pub steps: Vec<Step>,
+    /// New views to fill from the rows that their sources already hold, each after the view that feeds it.
+    pub populate: Vec<TableName>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Step {
+    pub action: Action,
+    pub object: Object,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Object {
+    Database(String),
+    Table(TableName),
+    View(TableName),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Action {
+    Create,
+    /// Create a view, and fill it from history.
+    CreateAndFill,
+    Drop,
+    /// Only for what holds no data.
+    Replace,
+    /// The config takes over what was made over HTTP.
+    Adopt,
+    /// The config lets go of something, which stays.
+    Release,
+    ChangeTtl {
+        from: String,
+        to: String,
+    },
+    /// Comments, spelling or settings without effect have changed.
+    Reword,
+}
+
+impl Change {
+    pub(crate) fn none(schema: &Schema) -> Self {
+        Self { schema: schema.clone(), steps: Vec::new(), populate: Vec::new() }
+    }
+
+    pub(crate) fn record(&mut self, action: Action, object: Object) {
+        if let (Action::CreateAndFill, Object::View(view)) = (&action, &object) {
+            self.populate.push(view.clone());
+        }
+        self.steps.push(Step { action, object });
+    }
+}
+
+impl Display for Step {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let object = &self.object;
+        match &self.action {
+            Action::Create => write!(f, "create {object}"),
+            Action::CreateAndFill => write!(f, "create {object} and fill it from history"),
+            Action::Drop => write!(f, "drop {object}"),
+            Action::Replace => write!(f, "replace {object}"),
+            Action::Adopt => write!(f, "adopt {object} into the config"),
+            Action::Release => write!(f, "keep {object}, which is no longer in the config"),
+            Action::ChangeTtl { from, to } => write!(f, "change the TTL of {object} from {from} to {to}"),
+            Action::Reword => write!(f, "update the wording of {object}"),
+        }
+    }
+}
+
+impl Display for Object {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Database(name) => write!(f, "database {}", rollhouse_formats::quote_identifier(name)),
+            Self::Table(name) => write!(f, "table {name}"),
+            Self::View(name) => write!(f, "view {name}"),
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Lowers `[[table]]`, `[[view]]` and the schema file to the same syntax trees.
+
+use std::sync::Arc;
+
+use rollhouse_sql::ast::{self, Offset, Statement};
+use rollhouse_sql::{TableName, parse_column, parse_expression, parse_query, parse_script, parse_ttl};
+
+use super::error::{ConfigError, Document};
+use super::section::Section;
+use super::sql_map::SqlMap;
+use super::text::Text;
+use crate::syntax::key_of;
+use crate::{DEFAULT_DATABASE, check_query_setting};
+
+type Result<T> = std::result::Result<T, ConfigError>;
+
+/// Something that the config asks for. Unqualified names are in the default database.
+#[derive(Clone, Debug)]
+pub(crate) struct Wanted {
+    pub definition: Definition,
+    pub map: SqlMap,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Definition {
+    Database(String),
+    Table(Box<ast::CreateTable>),
+    View(Box<ast::CreateView>),
+    /// A `[[view]]`: its aggregates are ordinary ones, and its engine holds only what the user chose.
+    Rollup(Box<ast::CreateView>),
+}
+
+impl Wanted {
+    /// `None` for a database.
+    pub fn name(&self) -> Option<TableName> {
+        let written = match &self.definition {
+            Definition::Database(_) => return None,
+            Definition::Table(table) => &table.name,
+            Definition::View(view) | Definition::Rollup(view) => &view.name,
+        };
+        Some(TableName::resolve(written, DEFAULT_DATABASE))
+    }
+
+    /// The database that it makes. TOML has no section for one: naming a table `db.t` is enough.
+    pub fn database(&self) -> Option<String> {
+        match (&self.definition, &self.map) {
+            (Definition::Database(name), _) => Some(name.clone()),
+            (_, SqlMap::Section { .. }) => self.name().map(|name| name.database),
+            (_, SqlMap::Statement(_)) => None,
+        }
+    }
+}
+
+pub(super) fn read_table(section: &Section<'_>) -> Result<Wanted> {
+    section.check_keys(&["name", "columns", "engine", "order_by", "primary_key", "partition_by", "ttl"])?;
+    let mut map = SqlMap::section(section.place.clone());
+    let name = (&table_name(&section.required_text("name")?)?).into();
+    let mut columns = Vec::new();
+    for (name, text) in section.section("columns")?.ok_or_else(|| section.missing("columns"))?.named_texts()? {
+        let column = map.parse(&text, |rest| parse_column(&name, rest))?;
+        columns.push(ast::ColumnDefinition { offset: Offset(map.add(&text)), ..column });
+    }
+    let mut engine = read_keys_and_ttl(section, &mut map)?;
+    if let Some(text) = section.text("engine")? {
+        (engine.name, engine.arguments) = match map.parse(&text, parse_expression)? {
+            ast::Expr::Call(call) if call.parameters.is_empty() => (call.name, call.arguments),
+            ast::Expr::Literal(ast::Literal::Null) => ("Null".to_owned(), Vec::new()),
+            other => (other.column_name(), Vec::new()),
+        };
+        engine.offset = Offset(map.add(&text));
+    }
+    let engine = Some(engine);
+    let table = ast::CreateTable { name, if_not_exists: false, columns, like: None, engine, comment: None, fill: None };
+    Ok(Wanted { definition: Definition::Table(Box::new(table)), map })
+}
+
+pub(super) fn read_view(section: &Section<'_>) -> Result<Wanted> {
+    section.check_keys(&["name", "select", "order_by", "partition_by", "ttl"])?;
+    let mut map = SqlMap::section(section.place.clone());
+    let view = ast::CreateView {
+        name: (&table_name(&section.required_text("name")?)?).into(),
+        if_not_exists: false,
+        to: None,
+        columns: Vec::new(),
+        query: map.parse(&section.required_text("select")?, parse_query)?,
+        engine: Some(read_keys_and_ttl(section, &mut map)?),
+        populate: true,
+    };
+    Ok(Wanted { definition: Definition::Rollup(Box::new(view)), map })
+}
+
+fn read_keys_and_ttl(section: &Section<'_>, map: &mut SqlMap) -> Result<ast::Engine> {
+    let mut key = |name: &str| {
+        let Some(texts) = section.texts(name)? else { return Ok(None) };
+        let mut members = Vec::new();
+        for text in &texts {
+            members.extend_from_slice(map.parse(text, parse_key)?.tuple_members());
+        }
+        Ok(Some(key_of(members)))
+    };
+    let (order_by, primary_key, partition_by) = (key("order_by")?, key("primary_key")?, key("partition_by")?);
+    let mut ttl = Vec::new();
+    for text in section.texts("ttl")?.unwrap_or_default() {
+        ttl.extend(map.parse(&text, parse_ttl)?);
+    }
+    Ok(ast::Engine { order_by, primary_key, partition_by, ttl, ..ast::Engine::default() })
+}
+
+/// Takes `site, at` as well as `(site, at)`.
+fn parse_key(padded: &str) -> rollhouse_sql::Result<ast::Expr> {
+    parse_expression(padded).or_else(|error| {
+        // The bracket takes the place of the first space, so that offsets stay as they are.
+        let bracketed = format!("({}\n)", padded.strip_prefix(' ').unwrap_or(padded));
+        parse_expression(&bracketed).map_err(|_| error)
+    })
+}
+
+/// `table` or `database.table`. It is not SQL, so `page-views` needs no quotes.
+pub(super) fn table_name(text: &Text) -> Result<TableName> {
+    let (database, name) = text.value.split_once('.').unwrap_or((DEFAULT_DATABASE, &text.value));
+    if [database, name].iter().any(|part| part.is_empty() || part.trim() != *part || part.contains(['.', '`'])) {
+        return Err(text.place.error(format!("{:?} is not a name: write `table` or `database.table`", text.value)));
+    }
+    Ok(TableName::new(database, name))
+}
+
+pub(super) fn read_schema_file(document: &Arc<Document>) -> Result<Vec<Wanted>> {
+    let requests = parse_script(&document.text).map_err(|error| SqlMap::Statement(document.place(0)).error(error))?;
+    let wanted = |request: ast::Request| {
+        let map = SqlMap::Statement(document.place(request.offset));
+        request.settings.iter().try_for_each(check_query_setting).map_err(|error| map.error(error))?;
+        let definition = match request.statement {
+            Statement::CreateDatabase { name, .. } => Definition::Database(name),
+            Statement::CreateTable(table) if table.fill.is_none() => Definition::Table(table),
+            Statement::CreateView(view) => Definition::View(view),
+            _ => {
+                return Err(map.start().error(
+                    "a schema file holds only CREATE DATABASE, CREATE TABLE (without AS SELECT) and \
+                     CREATE MATERIALIZED VIEW: send this statement over HTTP instead",
+                ));
+            }
+        };
+        Ok(Wanted { definition, map })
+    };
+    requests.into_iter().map(wanted).collect()
+}

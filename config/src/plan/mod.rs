@@ -1,0 +1,178 @@
+//! From the stored definitions to the wanted ones, without ever dropping a table that holds rows.
+
+mod difference;
+mod order;
+
+use std::collections::BTreeSet;
+
+use rollhouse_sql::{ErrorKind, Result, TableName, ast};
+
+use crate::file::{Definition, Wanted};
+use crate::{Action, Change, ConfigError, DEFAULT_DATABASE, Object, ObjectId, Origin, Schema, Table, View, rollup};
+
+pub(crate) fn plan(wanted: &[Wanted], stored: &Schema) -> Result<Change, ConfigError> {
+    let ordered = order::by_dependency(wanted)?;
+    let mut planner = Planner { stored, change: Change::none(stored) };
+    planner.let_go(wanted);
+    for wanted in wanted {
+        if let Some(database) = wanted.database() {
+            planner.want_database(&database).map_err(|error| wanted.map.error(error))?;
+        }
+    }
+    for wanted in ordered {
+        let outcome = match &wanted.definition {
+            Definition::Database(_) => Ok(()),
+            Definition::Table(table) => planner.want_table(table),
+            Definition::View(view) => planner.want_view(view),
+            Definition::Rollup(view) => {
+                rollup::derive(view, &planner.change.schema).and_then(|view| planner.want_view(&view))
+            }
+        };
+        outcome.map_err(|error| wanted.map.error(error))?;
+    }
+    Ok(planner.change)
+}
+
+struct Planner<'a> {
+    stored: &'a Schema,
+    change: Change,
+}
+
+/// What a name stands for: a table, a view, or a view with its implicit target.
+#[derive(Clone, Copy)]
+struct Named<'a> {
+    table: Option<&'a Table>,
+    view: Option<&'a View>,
+}
+
+impl Planner<'_> {
+    /// Deals with what is no longer wanted, and sets aside the wanted views and Kafka tables until their turn,
+    /// so that no new definition is judged against an old one that is about to go.
+    fn let_go(&mut self, wanted: &[Wanted]) {
+        let (stored, change) = (self.stored, &mut self.change);
+        let names: BTreeSet<_> = wanted.iter().filter_map(Wanted::name).collect();
+        for name in stored.names() {
+            let is_kafka = stored.own_table(name).is_some_and(|table| table.kafka_source().is_some());
+            if !names.contains(name) {
+                if !matches!(stored.identity(name), Some((_, Origin::Config))) {
+                    continue;
+                }
+                if !is_kafka && !stored.view(name).is_some_and(|view| is_renamed(view, wanted, stored)) {
+                    change.schema.set_origin(name, Origin::Ddl);
+                    change.record(Action::Release, stored.object(name));
+                    continue;
+                }
+                change.record(Action::Drop, stored.object(name));
+            }
+            change.schema.remove_view(name);
+            if is_kafka {
+                change.schema.remove_table(name);
+            }
+        }
+        let databases: BTreeSet<_> = wanted.iter().filter_map(Wanted::database).collect();
+        for name in stored.databases().filter(|name| !databases.contains(*name)) {
+            if stored.database_origin(name) == Some(Origin::Config) {
+                change.schema.put_database(name, Origin::Ddl);
+                change.record(Action::Release, Object::Database(name.to_owned()));
+            }
+        }
+    }
+
+    fn want_database(&mut self, name: &str) -> Result<()> {
+        let action = match self.change.schema.database_origin(name) {
+            Some(Origin::Builtin | Origin::Config) => return Ok(()),
+            Some(Origin::Ddl) => Action::Adopt,
+            None => Action::Create,
+        };
+        crate::schema::check_name(name)?;
+        self.change.schema.put_database(name, Origin::Config);
+        self.change.record(action, Object::Database(name.to_owned()));
+        Ok(())
+    }
+
+    fn want_table(&mut self, written: &ast::CreateTable) -> Result<()> {
+        let name = TableName::resolve(&written.name, DEFAULT_DATABASE);
+        let id = self.id_for(&name);
+        let mut table = self.change.schema.declare_table(id, Origin::Config, written, DEFAULT_DATABASE)?;
+        let action = self.action(&name, Named { table: Some(&table), view: None })?;
+        if action == Some(Action::Replace) {
+            table.id = self.change.schema.take_id();
+        }
+        self.change.schema.put_table(table)?;
+        if let Some(action) = action {
+            self.change.record(action, Object::Table(name));
+        }
+        Ok(())
+    }
+
+    fn want_view(&mut self, written: &ast::CreateView) -> Result<()> {
+        let name = TableName::resolve(&written.name, DEFAULT_DATABASE);
+        let id = self.id_for(&name);
+        let (mut view, mut target) = self.change.schema.declare_view(id, Origin::Config, written, DEFAULT_DATABASE)?;
+        let action = self.action(&name, Named { table: target.as_ref(), view: Some(&view) })?;
+        if action == Some(Action::Replace) {
+            view.id = self.change.schema.take_id();
+            target.iter_mut().for_each(|target| target.id = view.id);
+        }
+        match target {
+            Some(target) => self.change.schema.put_table(target)?,
+            // A Null table may have had this name.
+            None => self.change.schema.remove_table(&name),
+        }
+        self.change.schema.put_view(&view)?;
+        match action {
+            Some(Action::Create) => self.change.record_new_view(&view, written.populate),
+            Some(action) => self.change.record(action, Object::View(name)),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn id_for(&mut self, name: &TableName) -> ObjectId {
+        self.stored.identity(name).map_or_else(|| self.change.schema.take_id(), |(id, _)| id)
+    }
+
+    fn action(&self, name: &TableName, new: Named<'_>) -> Result<Option<Action>> {
+        let Some((_, origin)) = self.stored.identity(name) else { return Ok(Some(Action::Create)) };
+        let old = Named {
+            table: self.stored.own_table(name).map(|table| &**table),
+            view: self.stored.view(name).map(|view| &**view),
+        };
+        let (object, ttl_change) = (self.stored.object(name), difference::of_ttl(old, new));
+        let refusal = match (origin, difference::apart_from_ttl(old, new)) {
+            (Origin::Config, None) => {
+                let rewording = difference::is_reworded(old, new).then_some(Action::Reword);
+                return Ok(ttl_change.map(|(from, to)| Action::ChangeTtl { from, to }).or(rewording));
+            }
+            (Origin::Config, Some(difference)) if old.table.is_some_and(Table::stores_rows) => format!(
+                "the {object} holds data, so only its TTL can change, but {difference}. Undo the change, or give the \
+                 new definition another name; to discard the data, take it out of the config, reload, and DROP TABLE {name}"
+            ),
+            (Origin::Config, Some(_)) => return Ok(Some(Action::Replace)),
+            (_, difference) => {
+                let ttl = ttl_change.map(|(from, to)| difference::describe("the TTL", from, to));
+                let Some(difference) = difference.or(ttl) else { return Ok(Some(Action::Adopt)) };
+                format!(
+                    "the {object} already exists outside the config, and {difference}. Make the config match it to \
+                     adopt it, choose another name, or DROP TABLE {name}"
+                )
+            }
+        };
+        Err(ErrorKind::Invalid.error(refusal))
+    }
+}
+
+/// Whether a new view takes over the same source and target. Keeping both would write every row twice.
+fn is_renamed(old: &View, wanted: &[Wanted], stored: &Schema) -> bool {
+    let new_views = wanted.iter().filter_map(|wanted| match &wanted.definition {
+        Definition::View(written) => View::unbound(old.id, Origin::Config, written, DEFAULT_DATABASE).ok(),
+        _ => None,
+    });
+    !old.has_implicit_target()
+        && new_views
+            .filter(|new| !stored.contains(&new.name))
+            .any(|new| new.source == old.source && new.target == old.target)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,219 @@
+//! All the definitions of one data directory.
+//!
+//! Invariants: every object's database exists; every view's target exists; the views form no cycle; a view is bound to
+//! the current definitions of its tables, unless its source is missing, in which case it waits.
+
+mod create;
+mod drop;
+mod edit;
+mod stored;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+pub(crate) use edit::check_name;
+use rollhouse_sql::{Context, ErrorKind, Query, Result, TableName, VisibleColumn, ast, bind_query, suggestion};
+pub use stored::StoredDefinition;
+
+use crate::{Change, Column, ObjectId, Origin, Source, Table, View};
+
+pub const DEFAULT_DATABASE: &str = "default";
+pub const SYSTEM_DATABASE: &str = "system";
+
+/// Lower ids are kept for built-in tables.
+const FIRST_USER_ID: ObjectId = ObjectId(100);
+
+static DEAD_LETTERS: LazyLock<Arc<Table>> = LazyLock::new(|| {
+    const SQL: &str = "CREATE TABLE dead_letters (source String, topic String, `partition` Int32, `offset` Int64, \
+        time DateTime64(3), reason String, `key` String, payload String, encoding String) \
+        ENGINE = MergeTree PARTITION BY toYYYYMM(time) ORDER BY (source, topic, `partition`, `offset`)";
+    let Ok(ast::Statement::CreateTable(written)) = rollhouse_sql::parse_statement(SQL).map(|request| request.statement)
+    else {
+        unreachable!("the built-in statement is a CREATE TABLE")
+    };
+    let name = TableName::new(SYSTEM_DATABASE, &written.name.name);
+    Arc::new(Table::declare(ObjectId(1), name, Origin::Builtin, &written).expect("the built-in table is valid"))
+});
+
+#[derive(Clone, Debug)]
+pub struct Schema {
+    databases: BTreeMap<String, Database>,
+    tables: BTreeMap<TableName, Arc<Table>>,
+    views: BTreeMap<TableName, Arc<View>>,
+    next_id: ObjectId,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Database {
+    id: ObjectId,
+    origin: Origin,
+}
+
+impl Default for Schema {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Schema {
+    /// Holds the database `default`, and `system` with its table `dead_letters`.
+    pub fn new() -> Self {
+        let builtin = |name: &str| (name.to_owned(), Database { id: ObjectId(0), origin: Origin::Builtin });
+        Self {
+            databases: [builtin(DEFAULT_DATABASE), builtin(SYSTEM_DATABASE)].into(),
+            tables: [(DEAD_LETTERS.name.clone(), DEAD_LETTERS.clone())].into(),
+            views: BTreeMap::new(),
+            next_id: FIRST_USER_ID,
+        }
+    }
+
+    pub fn next_id(&self) -> ObjectId {
+        self.next_id
+    }
+
+    pub fn databases(&self) -> impl Iterator<Item = &str> {
+        self.databases.keys().map(String::as_str)
+    }
+
+    /// With the implicit targets of views.
+    pub fn tables(&self) -> impl Iterator<Item = &Arc<Table>> {
+        self.tables.values()
+    }
+
+    /// With those that wait for their source.
+    pub fn views(&self) -> impl Iterator<Item = &Arc<View>> {
+        self.views.values()
+    }
+
+    /// A view's name gives its target.
+    pub fn table(&self, name: &TableName) -> Result<&Arc<Table>> {
+        if let Some(table) = self.tables.get(self.view(name).map_or(name, |view| &view.target)) {
+            return Ok(table);
+        }
+        self.check_database(&name.database)?;
+        let neighbours = self.tables.keys().chain(self.views.keys()).filter(|known| known.database == name.database);
+        let hint = suggestion(&name.name, neighbours.map(|known| &known.name));
+        Err(ErrorKind::UnknownTable.error(format!("there is no table {name}{hint}")))
+    }
+
+    pub fn table_by_id(&self, id: ObjectId) -> Option<&Arc<Table>> {
+        self.tables().find(|table| table.id == id)
+    }
+
+    pub fn view(&self, name: &TableName) -> Option<&Arc<View>> {
+        self.views.get(name)
+    }
+
+    /// Whether a table or a view has this name.
+    pub fn contains(&self, name: &TableName) -> bool {
+        self.tables.contains_key(name) || self.views.contains_key(name)
+    }
+
+    /// The views that run on an insert into `source`.
+    pub fn views_on<'a>(&'a self, source: &TableName) -> impl Iterator<Item = &'a Arc<View>> + use<'a> {
+        let source = self.tables.get(source).map(|table| &table.name);
+        self.views().filter(move |view| Some(&view.source) == source)
+    }
+
+    pub fn dead_letters(&self) -> &Arc<Table> {
+        &DEAD_LETTERS
+    }
+
+    /// Of the Kafka tables that have a view attached.
+    pub fn kafka_sources(&self) -> Vec<Source> {
+        self.declared_sources().filter(|source| self.views_on(&source.table).next().is_some()).cloned().collect()
+    }
+
+    /// Refuses configured sources that write to no fit table, or that clash with a Kafka table.
+    /// A statement sent over HTTP can cause either, and the schema alone cannot know.
+    pub fn check_sources(&self, configured: &[Source]) -> Result<()> {
+        configured.iter().try_for_each(|source| self.check_source(source))
+    }
+
+    pub fn visible_columns(&self, name: &TableName) -> Result<Vec<VisibleColumn>> {
+        let visible = |column: &Column| VisibleColumn {
+            name: column.name.clone(),
+            ty: column.ty.clone(),
+            in_star: !column.is_materialized(),
+        };
+        Ok(self.table(name)?.columns.iter().map(visible).collect())
+    }
+
+    /// Creates or drops a database, a table or a view. Filling either of them with rows is the caller's job.
+    pub fn apply(&self, statement: &ast::Statement, database: &str) -> Result<Change> {
+        use ast::Statement::{CreateDatabase, CreateTable, CreateView, Drop, DropDatabase};
+        let mut change = Change::none(self);
+        match statement {
+            CreateDatabase { name, if_not_exists } => change.create_database(name, *if_not_exists),
+            CreateTable(written) => change.create_table(written, database),
+            CreateView(written) => change.create_view(written, database),
+            DropDatabase { name, if_exists } => change.drop_database(name, *if_exists),
+            Drop { name, if_exists, only_view } => {
+                change.drop_object(&TableName::resolve(name, database), *if_exists, *only_view)
+            }
+            _ => Err(ErrorKind::Invalid.error("only CREATE and DROP change definitions")),
+        }?;
+        Ok(change)
+    }
+
+    pub fn check_database(&self, name: &str) -> Result<()> {
+        if self.databases.contains_key(name) {
+            return Ok(());
+        }
+        let hint = suggestion(name, self.databases());
+        Err(ErrorKind::UnknownDatabase.error(format!("there is no database `{name}`: CREATE DATABASE makes one{hint}")))
+    }
+
+    /// A table that views and sources may use, by its own name.
+    pub(crate) fn user_table(&self, name: &TableName) -> Result<&Arc<Table>> {
+        if name.database == SYSTEM_DATABASE {
+            let message = format!("views and sources cannot use {name}: name a table outside `{SYSTEM_DATABASE}`");
+            return Err(ErrorKind::Invalid.error(message));
+        }
+        if let Some(view) = self.view(name).filter(|view| !view.has_implicit_target()) {
+            let message = format!("{name} is a view, which holds no rows: name its target, {}", view.target);
+            return Err(ErrorKind::Invalid.error(message));
+        }
+        self.table(name)
+    }
+
+    pub(crate) fn check_source(&self, source: &Source) -> Result<()> {
+        let context = |message: String| format!("the source `{}` cannot write its rows: {message}", source.name);
+        let table = self.user_table(&source.table).map_err(|error| error.kind.error(context(error.message)))?;
+        if table.kafka_source().is_some() || self.view(&table.name).is_some() {
+            let message = format!("{} gets its rows from elsewhere: name a MergeTree or Null table", table.name);
+            return Err(ErrorKind::Invalid.error(context(message)));
+        }
+        source.check_against(self.declared_sources())
+    }
+
+    pub(crate) fn bind(&self, query: &ast::Query, database: &str) -> Result<Query> {
+        bind_query(query, &Scope { schema: self, database })
+    }
+
+    fn declared_sources(&self) -> impl Iterator<Item = &Source> {
+        self.tables().filter_map(|table| table.kafka_source())
+    }
+}
+
+struct Scope<'a> {
+    schema: &'a Schema,
+    database: &'a str,
+}
+
+impl Context for Scope<'_> {
+    fn database(&self) -> &str {
+        self.database
+    }
+
+    fn columns(&self, table: &TableName) -> Result<Vec<VisibleColumn>> {
+        self.schema.visible_columns(table)
+    }
+
+    fn check_setting(&self, setting: &ast::Setting) -> Result<()> {
+        crate::check_query_setting(setting)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,79 @@
+//! Definitions as the catalog keeps them: SQL that means the same in any session.
+
+use std::sync::Arc;
+
+use rollhouse_formats::quote_identifier;
+use rollhouse_sql::ast::Statement;
+use rollhouse_sql::{Error, ErrorKind, Result, TableName, parse_statement};
+
+use super::{DEFAULT_DATABASE, Database, FIRST_USER_ID, Schema};
+use crate::{ObjectId, Origin, Table, View};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoredDefinition {
+    pub id: ObjectId,
+    pub origin: Origin,
+    pub sql: String,
+}
+
+impl Schema {
+    /// In order of id, without built-ins. A view's definition holds that of its implicit target.
+    pub fn stored(&self) -> Vec<StoredDefinition> {
+        let databases = self.databases.iter().map(|(name, database)| {
+            (database.id, database.origin, format!("CREATE DATABASE {}", quote_identifier(name)))
+        });
+        let tables = self.tables().filter(|table| self.view(&table.name).is_none());
+        let tables = tables.map(|table| (table.id, table.origin, table.declaration.to_string()));
+        let views = self.views().map(|view| (view.id, view.origin, view.declaration.to_string()));
+        let mut stored: Vec<_> = (databases.chain(tables).chain(views))
+            .filter(|(_, origin, _)| *origin != Origin::Builtin)
+            .map(|(id, origin, sql)| StoredDefinition { id, origin, sql })
+            .collect();
+        stored.sort_by_key(|definition| definition.id);
+        stored
+    }
+
+    /// The inverse of `stored` and `next_id`. The definitions may come in any order.
+    pub fn restore(stored: &[StoredDefinition], next_id: ObjectId) -> Result<Self> {
+        let mut schema = Self::new();
+        let after_stored = stored.iter().map(|definition| ObjectId(definition.id.0.saturating_add(1)));
+        schema.next_id = after_stored.fold(next_id.max(FIRST_USER_ID), Ord::max);
+        let mut views = Vec::new();
+        for definition in stored {
+            let view = schema.restore_unbound(definition).map_err(|error| unreadable(definition, &error))?;
+            views.extend(view.map(|view| (definition, view)));
+        }
+        for (definition, view) in views {
+            let view = if schema.tables.contains_key(&view.source) { view.restored(&schema) } else { Ok(view) };
+            let view = view.map_err(|error| unreadable(definition, &error))?;
+            schema.views.insert(view.name.clone(), Arc::new(view));
+        }
+        Ok(schema)
+    }
+
+    /// Gives back a view, which can be bound only once all the tables are there.
+    fn restore_unbound(&mut self, definition: &StoredDefinition) -> Result<Option<View>> {
+        let StoredDefinition { id, origin, ref sql } = *definition;
+        let (table, view) = match parse_statement(sql)?.statement {
+            Statement::CreateDatabase { name, .. } => {
+                self.databases.insert(name, Database { id, origin });
+                (None, None)
+            }
+            Statement::CreateTable(written) => {
+                let name = TableName::resolve(&written.name, DEFAULT_DATABASE);
+                (Some(Table::declare(id, name, origin, &written)?), None)
+            }
+            Statement::CreateView(written) => {
+                let mut view = View::unbound(id, origin, &written, DEFAULT_DATABASE)?;
+                (view.has_implicit_target().then(|| view.declare_target(self)).transpose()?, Some(view))
+            }
+            _ => return Err(ErrorKind::Invalid.error("it is not a CREATE statement")),
+        };
+        self.tables.extend(table.map(|table| (table.name.clone(), Arc::new(table))));
+        Ok(view)
+    }
+}
+
+fn unreadable(definition: &StoredDefinition, error: &Error) -> Error {
+    error.kind.error(format!("the stored definition {} cannot be loaded ({error}): {}", definition.id, definition.sql))
+}

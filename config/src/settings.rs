@@ -1,0 +1,121 @@
+//! Settings that only tune ClickHouse: accepted, so that pasted SQL loads, and without effect.
+//!
+//! A setting that changes an answer or sets a limit must never be listed here.
+
+use rollhouse_sql::ast::{Literal, Setting};
+use rollhouse_sql::{Error, ErrorKind, Result, suggestion};
+
+pub(crate) const QUERY_TUNING: &[&str] = &[
+    "allow_suspicious_codecs",
+    "allow_suspicious_low_cardinality_types",
+    "alter_sync",
+    "async_insert",
+    "async_insert_busy_timeout_ms",
+    "async_insert_max_data_size",
+    "compile_aggregate_expressions",
+    "compile_expressions",
+    "database_atomic_wait_for_drop_and_detach_synchronously",
+    "enable_filesystem_cache",
+    "input_format_parallel_parsing",
+    "load_balancing",
+    "log_comment",
+    "log_queries",
+    "max_block_size",
+    "max_bytes_before_external_group_by",
+    "max_bytes_before_external_sort",
+    "max_final_threads",
+    "max_insert_block_size",
+    "max_insert_threads",
+    "max_threads",
+    "min_insert_block_size_bytes",
+    "min_insert_block_size_rows",
+    "mutations_sync",
+    "optimize_aggregation_in_order",
+    "optimize_move_to_prewhere",
+    "optimize_read_in_order",
+    "optimize_trivial_count_query",
+    "output_format_parallel_formatting",
+    "parallel_view_processing",
+    "priority",
+    "use_query_cache",
+    "use_query_condition_cache",
+    "use_uncompressed_cache",
+    "wait_for_async_insert",
+];
+
+pub(crate) const MERGE_TREE_TUNING: &[&str] = &[
+    "enable_mixed_granularity_parts",
+    "index_granularity_bytes",
+    "max_bytes_to_merge_at_max_space_in_pool",
+    "max_bytes_to_merge_at_min_space_in_pool",
+    "max_compress_block_size",
+    "max_parts_in_total",
+    "max_suspicious_broken_parts",
+    "merge_max_block_size",
+    "merge_with_ttl_timeout",
+    "min_age_to_force_merge_on_partition_only",
+    "min_age_to_force_merge_seconds",
+    "min_bytes_for_wide_part",
+    "min_compress_block_size",
+    "min_rows_for_wide_part",
+    "old_parts_lifetime",
+    "parts_to_delay_insert",
+    "parts_to_throw_insert",
+    "ratio_of_defaults_for_sparse_serialization",
+    "ttl_only_drop_parts",
+];
+
+pub(crate) const KAFKA_TUNING: &[&str] = &[
+    "kafka_client_id",
+    "kafka_commit_every_batch",
+    "kafka_commit_on_select",
+    "kafka_consumer_reschedule_ms",
+    "kafka_max_rows_per_message",
+    "kafka_poll_max_batch_size",
+    "kafka_poll_timeout_ms",
+    "kafka_thread_per_consumer",
+];
+
+/// Accepts a query setting that only tunes ClickHouse, and refuses any other by name.
+pub fn check_query_setting(setting: &Setting) -> Result<()> {
+    check_tuning(setting, QUERY_TUNING, &[])
+}
+
+/// `honoured` lists the settings that the caller has dealt with, so that they are suggested too.
+pub(crate) fn check_tuning(setting: &Setting, tuning: &[&str], honoured: &[&str]) -> Result<()> {
+    if tuning.contains(&setting.name.as_str()) {
+        return Ok(());
+    }
+    let hint = suggestion(&setting.name, tuning.iter().chain(honoured));
+    let message = format!("the setting `{}` is unknown or cannot be honoured here: remove it{hint}", setting.name);
+    Err(ErrorKind::UnknownSetting.error(message).at(setting.offset.0))
+}
+
+pub(crate) fn text_value(setting: &Setting) -> Result<&str> {
+    match &setting.value {
+        Literal::String(text) => Ok(text),
+        _ => Err(wrong_value(setting, "a string in single quotes")),
+    }
+}
+
+pub(crate) fn count_value(setting: &Setting) -> Result<usize> {
+    let count = match &setting.value {
+        Literal::UInt(count) => usize::try_from(*count).ok(),
+        Literal::String(text) => text.parse().ok(),
+        _ => None,
+    };
+    count.ok_or_else(|| wrong_value(setting, "a whole number"))
+}
+
+pub(crate) fn flag_value(setting: &Setting) -> Result<bool> {
+    match (&setting.value, count_value(setting)) {
+        (Literal::Bool(flag), _) => Ok(*flag),
+        (_, Ok(count @ 0..=1)) => Ok(count == 1),
+        _ => Err(wrong_value(setting, "0 or 1")),
+    }
+}
+
+pub(crate) fn wrong_value(setting: &Setting, expected: &str) -> Error {
+    let message = format!("`{}` must be {expected}, not {}", setting.name, setting.value);
+    ErrorKind::Invalid.error(message).at(setting.offset.0)
+}

@@ -1,0 +1,49 @@
+//! Questions asked of an expression as it was written.
+
+use rollhouse_sql::ast::Expr;
+use rollhouse_sql::{Error, ErrorKind};
+
+/// The expression and all that it holds, outermost first. Subqueries are not entered.
+pub(crate) fn subexpressions(expr: &Expr) -> impl Iterator<Item = &Expr> {
+    let mut pending = vec![expr];
+    std::iter::from_fn(move || {
+        let next = pending.pop()?;
+        match next {
+            Expr::Call(call) => pending.extend(call.parameters.iter().chain(&call.arguments).rev()),
+            Expr::Alias(inner, _) => pending.push(inner),
+            _ => {}
+        }
+        Some(next)
+    })
+}
+
+/// Whether a name in the expression may stand for this column: `column`, `column.member` or `table.column`.
+pub(crate) fn mentions(expr: &Expr, column: &str) -> bool {
+    subexpressions(expr).any(|node| match node {
+        Expr::Name(parts, _) => parts.join(".") == column || parts.iter().any(|part| part == column),
+        _ => false,
+    })
+}
+
+/// Points the error at the expression. A lone literal does not know where it was written.
+pub(crate) fn place(error: Error, expr: &Expr) -> Error {
+    let offsets = subexpressions(expr).filter_map(|node| match node {
+        Expr::Name(_, offset) => Some(offset.0),
+        Expr::Call(call) => Some(call.offset.0),
+        _ => None,
+    });
+    // Nodes that were made rather than parsed are at 0.
+    match offsets.filter(|offset| *offset > 0).min() {
+        Some(offset) => error.at(offset),
+        None => error,
+    }
+}
+
+pub(crate) fn invalid_at(expr: &Expr, message: impl Into<String>) -> Error {
+    place(ErrorKind::Invalid.error(message), expr)
+}
+
+/// `a`, `(a, b)` or `tuple()`.
+pub(crate) fn key_of(mut members: Vec<Expr>) -> Expr {
+    if members.len() == 1 { members.remove(0) } else { Expr::call("tuple", members) }
+}

@@ -1,0 +1,206 @@
+//! A table's validated definition.
+
+mod codec;
+mod columns;
+mod fold;
+mod kafka;
+mod keys;
+mod ttl;
+mod types;
+
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+pub use codec::{Codec, Compression, Encoding};
+pub use columns::Column;
+pub use fold::Fold;
+use rollhouse_formats::{InputColumn, NamedType};
+use rollhouse_sql::{Error, ErrorKind, Expr, Result, TableName, ast, suggestion};
+pub use ttl::TtlRule;
+pub(crate) use types::holds_nullable;
+
+use crate::settings::{MERGE_TREE_TUNING, check_tuning, count_value, flag_value, text_value, wrong_value};
+use crate::{ObjectId, Origin, Source};
+
+const ENGINES: [&str; 5] = ["MergeTree", "SummingMergeTree", "AggregatingMergeTree", "Kafka", "Null"];
+const DEFAULT_GRANULE_ROWS: usize = 8192;
+/// A granule is decoded whole, so it has to fit in memory.
+const MAX_GRANULE_ROWS: usize = 1 << 20;
+
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub id: ObjectId,
+    pub name: TableName,
+    pub origin: Origin,
+    pub columns: Vec<Column>,
+    pub arrow_schema: SchemaRef,
+    pub engine: Engine,
+    /// Deterministic, and over `columns` by position, as is `order_by`.
+    pub partition_by: Vec<Expr>,
+    pub order_by: Vec<Expr>,
+    /// How many of `order_by` the primary index holds.
+    pub primary_key_len: usize,
+    pub granule_rows: usize,
+    pub ttl: Vec<TtlRule>,
+    /// The columns that have a default, each after those that it reads.
+    pub default_order: Vec<usize>,
+    /// Stands alone: the name is qualified, every column is typed and the engine is named.
+    pub declaration: ast::CreateTable,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Engine {
+    MergeTree(Fold),
+    Kafka(Source),
+    Null,
+}
+
+impl Table {
+    /// Validates a statement that lists its own columns; its name, `like` and `fill` are not read.
+    pub(crate) fn declare(id: ObjectId, name: TableName, origin: Origin, written: &ast::CreateTable) -> Result<Self> {
+        let (columns, default_order) = columns::declare(&written.columns)?;
+        let mut engine = written.engine.clone().unwrap_or_default();
+        if engine.name.is_empty() {
+            engine.name = "MergeTree".to_owned();
+        }
+        let typed = written.columns.iter().zip(&columns);
+        let typed =
+            typed.map(|(written, column)| ast::ColumnDefinition { ty: Some(column.ty.clone()), ..written.clone() });
+        let declaration = ast::CreateTable {
+            name: (&name).into(),
+            if_not_exists: false,
+            columns: typed.collect(),
+            like: None,
+            engine: Some(engine.clone()),
+            comment: written.comment.clone(),
+            fill: None,
+        };
+        let fields: Vec<_> = columns.iter().map(|column| column.ty.arrow_field(&column.name)).collect();
+        let mut table = Self {
+            id,
+            name,
+            origin,
+            columns,
+            arrow_schema: Arc::new(arrow::datatypes::Schema::new(fields)),
+            engine: Engine::Null,
+            partition_by: Vec::new(),
+            order_by: Vec::new(),
+            primary_key_len: 0,
+            granule_rows: DEFAULT_GRANULE_ROWS,
+            ttl: Vec::new(),
+            default_order,
+            declaration,
+        };
+        table.declare_engine(&engine).map_err(|error| error.at(engine.offset.0))?;
+        Ok(table)
+    }
+
+    pub fn column_index(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| column.name == name)
+    }
+
+    /// The columns that an insert may give.
+    pub fn input_columns(&self) -> Vec<InputColumn> {
+        let input = |column: &Column| InputColumn {
+            name: column.name.clone(),
+            ty: column.ty.clone(),
+            has_default: column.default.is_some(),
+        };
+        self.columns.iter().filter(|column| !column.is_materialized()).map(input).collect()
+    }
+
+    pub fn engine_name(&self) -> &'static str {
+        match self.engine {
+            Engine::MergeTree(Fold::None) => "MergeTree",
+            Engine::MergeTree(Fold::Summing(_)) => "SummingMergeTree",
+            Engine::MergeTree(Fold::Aggregating(_)) => "AggregatingMergeTree",
+            Engine::Kafka(_) => "Kafka",
+            Engine::Null => "Null",
+        }
+    }
+
+    pub fn stores_rows(&self) -> bool {
+        matches!(self.engine, Engine::MergeTree(_))
+    }
+
+    pub fn named_types(&self) -> Vec<NamedType> {
+        self.columns.iter().map(|column| NamedType::new(&column.name, column.ty.clone())).collect()
+    }
+
+    pub fn kafka_source(&self) -> Option<&Source> {
+        match &self.engine {
+            Engine::Kafka(source) => Some(source),
+            _ => None,
+        }
+    }
+
+    /// The sort key, then the partition key: what tells apart the rows that do not fold.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &Expr> {
+        self.order_by.iter().chain(&self.partition_by)
+    }
+
+    pub(crate) fn column_suggestion(&self, typed: &str) -> String {
+        suggestion(typed, self.columns.iter().map(|column| &column.name))
+    }
+
+    fn declare_engine(&mut self, engine: &ast::Engine) -> Result<()> {
+        if !ENGINES.contains(&engine.name.as_str()) {
+            return Err(unsupported_engine(&engine.name));
+        }
+        if !engine.arguments.is_empty() && !matches!(engine.name.as_str(), "SummingMergeTree" | "Kafka") {
+            let message = format!("{} takes no arguments: give its keys with ORDER BY and PARTITION BY", engine.name);
+            return Err(ErrorKind::Invalid.error(message));
+        }
+        if engine.name.ends_with("MergeTree") {
+            return self.declare_merge_tree(engine);
+        }
+        let has_key = engine.partition_by.is_some() || engine.primary_key.is_some() || engine.order_by.is_some();
+        if has_key || !engine.ttl.is_empty() {
+            return Err(ErrorKind::Invalid.error(format!(
+                "a {} table stores no rows: remove its ORDER BY, PARTITION BY, PRIMARY KEY and TTL",
+                engine.name
+            )));
+        }
+        if engine.name == "Kafka" {
+            self.engine = Engine::Kafka(kafka::declare(&self.name, engine)?);
+            return Ok(());
+        }
+        engine.settings.iter().try_for_each(|setting| check_tuning(setting, &[], &[]))
+    }
+
+    fn declare_merge_tree(&mut self, engine: &ast::Engine) -> Result<()> {
+        let mut allow_nullable_key = false;
+        for setting in &engine.settings {
+            match setting.name.as_str() {
+                "allow_nullable_key" => allow_nullable_key = flag_value(setting)?,
+                "index_granularity" => match count_value(setting)? {
+                    rows @ 1..=MAX_GRANULE_ROWS => self.granule_rows = rows,
+                    _ => return Err(wrong_value(setting, &format!("between 1 and {MAX_GRANULE_ROWS}"))),
+                },
+                "storage_policy" if text_value(setting)? == "default" => {}
+                _ => check_tuning(setting, MERGE_TREE_TUNING, &["allow_nullable_key", "index_granularity"])?,
+            }
+        }
+        let columns = self.named_types();
+        let keys = keys::declare(engine, &columns, allow_nullable_key)?;
+        (self.partition_by, self.order_by) = (keys.partition_by, keys.order_by);
+        self.primary_key_len = keys.primary_key_len;
+        self.ttl = engine.ttl.iter().map(|rule| TtlRule::declare(rule, &columns)).collect::<Result<_>>()?;
+        self.engine = Engine::MergeTree(Fold::declare(self, engine)?);
+        Ok(())
+    }
+}
+
+fn unsupported_engine(name: &str) -> Error {
+    let local = ["Replicated", "Shared"].iter().find_map(|prefix| name.strip_prefix(prefix));
+    let remedy = match local.filter(|local| ENGINES.contains(local)) {
+        Some(local) => format!("write {local}, without the path and replica arguments"),
+        // A real engine is no misspelling of a similar one, whose meaning differs.
+        None if name.ends_with("MergeTree") => format!("use one of {}", ENGINES.join(", ")),
+        None => format!("use one of {}{}", ENGINES.join(", "), suggestion(name, ENGINES)),
+    };
+    ErrorKind::Unsupported.error(format!("the engine `{name}` is not supported: {remedy}"))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,80 @@
+//! Refuses a view that writes a batch's aggregate where folding would not give the aggregate of all the rows.
+
+use rollhouse_formats::ColumnType;
+use rollhouse_sql::{ErrorKind, Expr, ExprKind, Result};
+
+use super::Grouping;
+use crate::Table;
+
+/// An aggregate's name without its combinators, with `sumWithOverflow` as `sum`.
+pub(crate) fn base_function(name: &str) -> &str {
+    let stripped =
+        ["SimpleState", "State", "Merge", "If", "WithOverflow"].iter().find_map(|end| name.strip_suffix(end));
+    stripped.map_or(name, base_function)
+}
+
+/// `output` is written to the column at `position` of `target`, whose rows fold.
+pub(super) fn check(output: &Expr, grouping: &Grouping<'_>, target: &Table, position: usize) -> Result<()> {
+    let is_key = target.keys().any(|key| key.as_column() == Some(position));
+    if is_key || output.columns().is_empty() {
+        return Ok(());
+    }
+    let is_one_of = |names: &[&str]| !grouping.reads_calls(output) || is_converted_call(output, grouping, names);
+    let effect = match target.folded_by(position).map(base_function) {
+        Some(_) if matches!(target.columns[position].ty, ColumnType::AggregateFunction(_)) => return Ok(()),
+        Some("sum") if is_additive(output, grouping) => return Ok(()),
+        Some("sum") if !grouping.reads_calls(output) => {
+            return Err(ErrorKind::Invalid.error(format!(
+                "it follows from the view's keys, but {} would add it up: add it to that table's ORDER BY",
+                target.name
+            )));
+        }
+        Some("sum") => "add up the values of".to_owned(),
+        Some(function) if is_one_of(&[function, "any"]) => return Ok(()),
+        Some(function) => format!("take the {function} of the values of"),
+        None if is_one_of(&["any"]) => return Ok(()),
+        None => "keep only the first value of".to_owned(),
+    };
+    let example = grouping.as_call(output).map_or("avg", |call| base_function(call.function.name()));
+    Err(ErrorKind::Invalid.error(format!(
+        "it is computed for each batch, and {} would {effect} all batches, which is not the value for all their rows: \
+         write a state such as {example}State(...) to an AggregateFunction({example}, ...) column that the table folds, \
+         and do any arithmetic when reading",
+        target.name
+    )))
+}
+
+/// Whether the value for two batches is the sum of the values for each.
+fn is_additive(expr: &Expr, grouping: &Grouping<'_>) -> bool {
+    let additive = |operand: &Expr| is_additive(operand, grouping);
+    let is_factor = |operand: &Expr| !grouping.reads_calls(operand);
+    let ExprKind::Call { name, arguments, .. } = expr.kind() else {
+        return expr.as_f64() == Some(0.0) || is_converted_call(expr, grouping, &["count", "sum"]);
+    };
+    match (*name, arguments.as_slice()) {
+        ("plus" | "minus" | "negate", operands) => operands.iter().all(additive),
+        ("multiply", [factor, scaled]) if is_factor(factor) => additive(scaled),
+        ("multiply" | "divide", [scaled, factor]) => is_factor(factor) && additive(scaled),
+        ("if", [condition, branches @ ..]) => is_factor(condition) && branches.iter().all(additive),
+        ("ifNull" | "coalesce", [value, fallback]) => additive(value) && fallback.as_f64() == Some(0.0),
+        (name, [value, ..]) => is_conversion(name) && additive(value),
+        _ => false,
+    }
+}
+
+/// Whether the expression is one of these aggregates, at most converted to another type.
+fn is_converted_call(expr: &Expr, grouping: &Grouping<'_>, names: &[&str]) -> bool {
+    match expr.kind() {
+        ExprKind::Call { name, arguments, .. } => {
+            is_conversion(name) && arguments.first().is_some_and(|value| is_converted_call(value, grouping, names))
+        }
+        _ => grouping.as_call(expr).is_some_and(|call| names.contains(&base_function(call.function.name()))),
+    }
+}
+
+fn is_conversion(name: &str) -> bool {
+    let family = name.trim_end_matches(|last: char| last.is_ascii_digit());
+    name.eq_ignore_ascii_case("cast")
+        || ["toUInt", "toInt", "toFloat", "toDecimal", "toDate", "toDateTime", "toNullable", "assumeNotNull"]
+            .contains(&family)
+}

@@ -1,0 +1,202 @@
+//! A materialized view's validated definition.
+
+mod grouping;
+mod lost_keys;
+mod measures;
+mod shape;
+
+pub(crate) use grouping::Grouping;
+pub(crate) use measures::base_function;
+use rollhouse_formats::NamedType;
+use rollhouse_sql::{Error, ErrorKind, Plan, Query, Result, TableName, ast};
+pub(crate) use shape::normalise_query;
+
+use crate::syntax::place;
+use crate::{ObjectId, Origin, Schema, Table};
+
+/// A view with an implicit target is a `View` and a `Table` that share one name and one id.
+#[derive(Clone, Debug)]
+pub struct View {
+    pub id: ObjectId,
+    pub name: TableName,
+    pub origin: Origin,
+    pub source: TableName,
+    pub target: TableName,
+    /// Only `Scan(source)`, `Filter`, `Project` and `Aggregate`; its columns are named and typed as the target's.
+    /// While the source does not exist, it yields nothing.
+    pub query: Query,
+    /// Stands alone: every name is qualified, and an implicit target's columns and engine are spelled out.
+    pub declaration: ast::CreateView,
+}
+
+impl View {
+    /// A view whose query is not yet bound. `database` is the one that unqualified names are in.
+    pub(crate) fn unbound(id: ObjectId, origin: Origin, written: &ast::CreateView, database: &str) -> Result<Self> {
+        let name = TableName::resolve(&written.name, database);
+        let to = written.to.as_ref().map(|to| TableName::resolve(to, database));
+        if to.is_some() && written.engine.is_some() {
+            return Err(ErrorKind::Invalid.error("a view with TO has no table of its own: remove either TO or ENGINE"));
+        }
+        if to.as_ref() == Some(&name) {
+            return Err(ErrorKind::Invalid.error(format!("the view {name} cannot write to itself: name a table in TO")));
+        }
+        let mut query = written.query.clone();
+        let source = normalise_query(&mut query, database)?;
+        let declaration = ast::CreateView {
+            name: (&name).into(),
+            if_not_exists: false,
+            to: to.as_ref().map(Into::into),
+            // With TO the list only repeats the target's columns, as `SHOW CREATE` prints them.
+            columns: if to.is_some() { Vec::new() } else { written.columns.clone() },
+            engine: written.engine.clone(),
+            populate: false,
+            query,
+        };
+        let target = to.unwrap_or_else(|| name.clone());
+        Ok(Self { id, name, origin, source, target, query: no_rows(), declaration })
+    }
+
+    pub fn has_implicit_target(&self) -> bool {
+        self.name == self.target
+    }
+
+    /// Validates the implicit target, and spells it out in the declaration.
+    pub(crate) fn declare_target(&mut self, schema: &Schema) -> Result<Table> {
+        let columns = match self.declaration.columns.as_slice() {
+            [] => column_definitions(&self.bind_select(schema)?),
+            listed => listed.to_vec(),
+        };
+        let written = ast::CreateTable {
+            name: self.declaration.name.clone(),
+            if_not_exists: false,
+            columns,
+            like: None,
+            engine: self.declaration.engine.clone(),
+            comment: None,
+            fill: None,
+        };
+        let table = Table::declare(self.id, self.name.clone(), self.origin, &written)?;
+        self.declaration.columns.clone_from(&table.declaration.columns);
+        self.declaration.engine.clone_from(&table.declaration.engine);
+        Ok(table)
+    }
+
+    pub(crate) fn waiting(&self) -> Self {
+        Self { query: no_rows(), ..self.clone() }
+    }
+
+    /// Binds the query, and refuses it if folding the target would spoil what it writes.
+    pub(crate) fn validated(&self, schema: &Schema) -> Result<Self> {
+        let (select, target) = (self.bind_select(schema)?, self.target_table(schema)?);
+        let positions = self.target_positions(&select, target)?;
+        if let Some(grouping) = Grouping::of(&select.plan).filter(|_| target.folds_rows()) {
+            lost_keys::check(self, &grouping, target, &positions)?;
+            for (output, &position) in grouping.outputs.iter().zip(&positions) {
+                let name = &target.columns[position].name;
+                measures::check(output, &grouping, target, position).map_err(|error| self.in_column(error, name))?;
+            }
+        }
+        self.writing(select, target)
+    }
+
+    /// Only binds the query. A stored view has been validated, and must load under stricter rules too.
+    pub(crate) fn restored(&self, schema: &Schema) -> Result<Self> {
+        self.writing(self.bind_select(schema)?, self.target_table(schema)?)
+    }
+
+    pub(crate) fn bind_select(&self, schema: &Schema) -> Result<Query> {
+        self.source_table(schema)?;
+        // The view's own database, not the session's, so that it binds the same after a restart.
+        let select = schema.bind(&self.declaration.query, &self.name.database)?;
+        shape::check_plan(&select.plan, &self.source)?;
+        Ok(select)
+    }
+
+    pub(crate) fn source_table<'a>(&self, schema: &'a Schema) -> Result<&'a Table> {
+        let from = self.declaration.query.selects.first().and_then(|select| select.from.as_ref());
+        Ok(schema.user_table(&self.source).map_err(|error| error.at(from.map_or(0, |from| from.offset.0)))?)
+    }
+
+    fn target_table<'a>(&self, schema: &'a Schema) -> Result<&'a Table> {
+        let target = schema.user_table(&self.target)?;
+        if target.kafka_source().is_some() {
+            let message = format!("writing to the Kafka table {} is not supported: use a MergeTree table", target.name);
+            return Err(ErrorKind::Unsupported.error(message));
+        }
+        Ok(target)
+    }
+
+    /// For each result column, the target's column of that name.
+    fn target_positions(&self, select: &Query, target: &Table) -> Result<Vec<usize>> {
+        let mut positions = Vec::with_capacity(select.columns.len());
+        for NamedType { name, .. } in &select.columns {
+            let error = match target.column_index(name) {
+                None => ErrorKind::UnknownColumn.error(format!(
+                    "{} has no such column: name one of its columns with AS{}",
+                    target.name,
+                    target.column_suggestion(name)
+                )),
+                Some(position) if positions.contains(&position) => {
+                    ErrorKind::Invalid.error("it is selected twice: rename or remove one")
+                }
+                Some(position) if target.columns[position].is_materialized() => ErrorKind::Invalid
+                    .error(format!("it is MATERIALIZED in {}: leave it out, or make it DEFAULT", target.name)),
+                Some(position) => {
+                    positions.push(position);
+                    continue;
+                }
+            };
+            return Err(self.in_column(error, name));
+        }
+        Ok(positions)
+    }
+
+    /// The view with `select` converted to the target's types.
+    fn writing(&self, select: Query, target: &Table) -> Result<Self> {
+        let positions = self.target_positions(&select, target)?;
+        let columns: Vec<_> = (positions.iter().map(|position| &target.columns[*position]))
+            .map(|column| NamedType::new(&column.name, column.ty.clone()))
+            .collect();
+        let (input, outputs) = match select.plan {
+            Plan::Project { input, outputs } => (input, outputs),
+            plan => {
+                let outputs = grouping::input_columns(&plan);
+                (Box::new(plan), outputs)
+            }
+        };
+        let converted = outputs.into_iter().zip(&columns);
+        let outputs = converted
+            .map(|(output, column)| output.assign(&column.ty).map_err(|error| self.in_column(error, &column.name)))
+            .collect::<Result<_>>()?;
+        Ok(Self { query: Query { plan: Plan::Project { input, outputs }, columns }, ..self.clone() })
+    }
+
+    fn in_column(&self, error: Error, name: &str) -> Error {
+        let error = Error { message: format!("the view's column `{name}`: {}", error.message), ..error };
+        let mut items = self.declaration.query.selects.iter().flat_map(|select| &select.items);
+        match items.find(|item| item.column_name() == name) {
+            Some(item) => place(error, item),
+            None => error,
+        }
+    }
+}
+
+/// The columns of a table made to hold a query's result.
+pub(crate) fn column_definitions(query: &Query) -> Vec<ast::ColumnDefinition> {
+    let definition = |column: &NamedType| ast::ColumnDefinition {
+        name: column.name.clone(),
+        ty: Some(column.ty.clone()),
+        default: None,
+        comment: None,
+        codecs: Vec::new(),
+        offset: ast::Offset::default(),
+    };
+    query.columns.iter().map(definition).collect()
+}
+
+fn no_rows() -> Query {
+    Query { plan: Plan::Union(Vec::new()), columns: Vec::new() }
+}
+
+#[cfg(test)]
+mod tests;
