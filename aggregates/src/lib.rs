@@ -20,3 +20,6 @@ pub use aggregate::{Aggregate, finalize};
 pub use compatibility::states_compatible;
 pub use error::Error;
 pub use keys::{Groups, group_rows, sort_order};
+
+#[cfg(test)]
+mod tests;

@@ -77,7 +77,7 @@ impl<'a> SortedList<'a> {
 impl Iterator for SortedList<'_> {
     type Item = u64;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<u64> {
         if self.index == self.count {
             return None;
@@ -104,11 +104,20 @@ impl ExactSizeIterator for SortedList<'_> {}
 /// The eight bytes at `start`, which is inside `bytes`, with zeros for those past the end.
 #[inline]
 fn load(bytes: &[u8], start: usize) -> u64 {
-    match bytes.last_chunk::<8>() {
-        Some(last) => match bytes[start..].first_chunk::<8>() {
-            Some(word) => u64::from_le_bytes(*word),
-            None => u64::from_le_bytes(*last) >> ((start + 8 - bytes.len()) * 8),
-        },
+    match bytes.get(start..start + 8).and_then(<[u8]>::first_chunk) {
+        Some(word) => u64::from_le_bytes(*word),
+        None => load_tail(bytes, start),
+    }
+}
+
+#[cold]
+#[inline]
+fn load_tail(bytes: &[u8], start: usize) -> u64 {
+    match bytes.last_chunk() {
+        Some(last) => u64::from_le_bytes(*last) >> ((start + 8 - bytes.len()) * 8),
         None => bytes[start..].iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte)),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -66,7 +66,7 @@ impl<T: Number + AsPrimitive<f64> + AsPrimitive<i128>> Function for Average<T> {
             let step = i128::from(time_step(&self.argument));
             let nearest = |total: &Total<T>| {
                 let divisor = i128::from(total.count.max(1)) * step;
-                AsPrimitive::<i128>::as_(total.sum).wrapping_add(divisor / 2).div_euclid(divisor).wrapping_mul(step)
+                divide_ties_to_even(total.sum.as_(), divisor).wrapping_mul(step)
             };
             return i128::narrow(&states.iter().map(nearest).collect::<Vec<_>>(), &self.argument);
         }
@@ -78,4 +78,9 @@ impl<T: Number + AsPrimitive<f64> + AsPrimitive<i128>> Function for Average<T> {
         };
         Ok(Arc::new(Float64Array::from_iter_values(states.iter().map(mean))))
     }
+}
+
+fn divide_ties_to_even(dividend: i128, divisor: i128) -> i128 {
+    let below = dividend.div_euclid(divisor);
+    below + i128::from(dividend.rem_euclid(divisor) * 2 + (below & 1) > divisor)
 }

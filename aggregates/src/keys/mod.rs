@@ -10,3 +10,6 @@ mod strings;
 
 pub use group::{Groups, group_rows};
 pub use sort::sort_order;
+
+#[cfg(test)]
+mod tests;

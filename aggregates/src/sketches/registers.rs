@@ -3,7 +3,7 @@
 //! A hash's first bits choose a register, which keeps the highest rank it has seen: the position of the first set bit
 //! in the rest of the hash.
 
-use crate::encoding::{Reader, SortedList, write_sorted_list};
+use crate::encoding::{Reader, read_counted_list, write_counted_list};
 use crate::error::{Damaged, ensure};
 
 const INDEX_BITS: u32 = 14;
@@ -44,7 +44,9 @@ impl Registers {
     #[inline]
     pub fn add(&mut self, code: u32) {
         let tail = code & ((1 << TAIL_BITS) - 1);
-        let rank = if tail >= RANK_TAILS { TAIL_BITS - tail.ilog2() } else { MAX_RANK - tail };
+        // A float's exponent is `ilog2`, and much faster than the bit scan that baseline x86-64 would use.
+        let log2 = || ((tail as f32).to_bits() >> 23) - 127;
+        let rank = if tail >= RANK_TAILS { TAIL_BITS - log2() } else { MAX_RANK - tail };
         self.raise((code >> TAIL_BITS) as usize, rank as u8);
     }
 
@@ -67,23 +69,18 @@ impl Registers {
         self.write_ranks_above(least + 15, out);
     }
 
-    /// The indexes, and a running total of how far each rank exceeds `floor + 1`: about two bits a rank.
     fn write_ranks_above(&self, floor: u8, out: &mut Vec<u8>) {
-        let mut indexes = Vec::new();
+        let mut entries = Vec::new();
         for (block, ranks) in self.0.as_chunks::<64>().0.iter().enumerate() {
+            // A mask first, because a branch on each register could not be predicted.
             let mut above = (0..64).fold(0_u64, |above, bit| above | u64::from(ranks[bit] > floor) << bit);
             while above != 0 {
-                indexes.push((block * 64) as u16 + above.trailing_zeros() as u16);
+                let bit = above.trailing_zeros() as usize;
+                entries.push(((block * 64 + bit) as u16, u64::from(ranks[bit] - floor)));
                 above &= above - 1;
             }
         }
-        let mut total = 0;
-        let running_total = |index: &u16| {
-            total += u32::from(self.0[usize::from(*index)] - floor - 1);
-            total
-        };
-        write_sorted_list(&indexes, out);
-        write_sorted_list(&indexes.iter().map(running_total).collect::<Vec<_>>(), out);
+        write_counted_list(&entries, out);
     }
 
     pub fn merge(&mut self, stored: &mut Reader<'_>) -> Result<(), Damaged> {
@@ -102,16 +99,11 @@ impl Registers {
     }
 
     fn merge_ranks_above(&mut self, floor: u8, stored: &mut Reader<'_>) -> Result<(), Damaged> {
-        let (indexes, totals) = (SortedList::read(stored)?, SortedList::read(stored)?);
-        ensure(indexes.len() == totals.len())?;
-        let mut previous = 0;
-        for (index, total) in indexes.zip(totals) {
-            let excess = total.wrapping_sub(previous);
-            ensure(index < Self::COUNT as u64 && excess < u64::from(MAX_RANK))?;
-            self.raise(index as usize, floor + 1 + excess as u8);
-            previous = total;
-        }
-        Ok(())
+        read_counted_list(stored, |index, excess| {
+            ensure(index < Self::COUNT as u64 && excess <= u64::from(MAX_RANK))?;
+            self.raise(index as usize, floor + excess as u8);
+            Ok(())
+        })
     }
 
     /// Otmar Ertl's improved estimator, which needs no table of corrections. Its term for full registers is left out:
@@ -137,3 +129,6 @@ fn sigma(x: f64) -> f64 {
     }
     sum
 }
+
+#[cfg(test)]
+mod tests;

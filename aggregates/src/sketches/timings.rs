@@ -2,8 +2,8 @@
 //!
 //! What is written depends only on which durations there were, not on their order.
 
-use crate::encoding::{Reader, SortedList, write_sorted_list};
-use crate::error::{Damaged, ensure};
+use crate::encoding::{Reader, SortedList, read_counted_list, write_counted_list, write_sorted_list};
+use crate::error::Damaged;
 
 /// Longer durations count as this.
 const LONGEST: u16 = 30_000;
@@ -14,7 +14,7 @@ const COARSE_STEP: u16 = 16;
 const BUCKETS: usize = bucket_of(LONGEST) + 1;
 
 const EACH: u8 = 0;
-/// The distinct durations, and a running total of how often each repeats after its first time.
+/// Used when most durations are repeats.
 const COUNTED: u8 = 1;
 
 pub(crate) enum Timings {
@@ -57,29 +57,26 @@ impl Timings {
     }
 
     pub fn merge(&mut self, stored: &mut Reader<'_>) -> Result<(), Damaged> {
-        let layout = stored.byte()?;
-        let list = SortedList::read(stored)?;
-        if layout == EACH {
-            self.expect(list.len() as u64);
-            match self {
-                Self::Listed(durations) => durations.extend(list.map(clamp)),
-                Self::Histogram(counts) => list.for_each(|duration| count(counts, duration, 1)),
+        match stored.byte()? {
+            EACH => {
+                let list = SortedList::read(stored)?;
+                self.expect(list.len() as u64);
+                match self {
+                    Self::Listed(durations) => durations.extend(list.map(clamp)),
+                    Self::Histogram(counts) => list.for_each(|duration| count(counts, duration, 1)),
+                }
+                Ok(())
             }
-            return Ok(());
+            COUNTED => read_counted_list(stored, |duration, times| {
+                self.expect(times);
+                match self {
+                    Self::Listed(durations) => durations.resize(durations.len() + times as usize, clamp(duration)),
+                    Self::Histogram(counts) => count(counts, duration, times),
+                }
+                Ok(())
+            }),
+            _ => Err(Damaged),
         }
-        let totals = SortedList::read(stored)?;
-        ensure(layout == COUNTED && totals.len() == list.len())?;
-        let mut previous = 0;
-        for (duration, total) in list.zip(totals) {
-            let times = total.checked_sub(previous).ok_or(Damaged)?.saturating_add(1);
-            previous = total;
-            self.expect(times);
-            match self {
-                Self::Listed(durations) => durations.resize(durations.len() + times as usize, clamp(duration)),
-                Self::Histogram(counts) => count(counts, duration, times),
-            }
-        }
-        Ok(())
     }
 
     pub fn write(self, out: &mut Vec<u8>) {
@@ -95,14 +92,8 @@ impl Timings {
             }
             Self::Histogram(counts) => occupied(&counts).collect(),
         };
-        let mut total = 0_u64;
-        let running_total = |(_, times): &(u16, u64)| {
-            total = total.saturating_add(times - 1);
-            total
-        };
         out.push(COUNTED);
-        write_sorted_list(&counted.iter().map(|(duration, _)| *duration).collect::<Vec<_>>(), out);
-        write_sorted_list(&counted.iter().map(running_total).collect::<Vec<_>>(), out);
+        write_counted_list(&counted, out);
     }
 
     /// `None` if there are no durations. The two forms round a rank differently, as ClickHouse's do.
