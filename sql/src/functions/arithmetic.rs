@@ -81,6 +81,10 @@ fn binary(mut call: Call, operator: Operator) -> Result<Expr> {
             Ok(integer_array(truncate(&quotients)?, &result))
         }
         _ if result.is_float() => Ok(float_array(floats(operator, sides), &result)),
+        IntDiv if left.is_signed() && right.is_signed() && negates_least(sides, width(&left)) => {
+            Err(ErrorKind::BadValue
+                .error(format!("the least {left} divided by -1 does not fit; convert to a wider type")))
+        }
         IntDiv | Modulo => Ok(integer_array(divide_integers(operator, sides, is_signed)?, &result)),
         _ => Ok(integer_array(integers(operator, sides), &result)),
     });
@@ -106,6 +110,11 @@ fn integers(operator: Operator, sides: &[Value]) -> Vec<i64> {
         Minus => pairwise(&left, &right, i64::wrapping_sub),
         _ => pairwise(&left, &right, i64::wrapping_mul),
     }
+}
+
+fn negates_least(sides: &[Value], bytes: usize) -> bool {
+    let least = i64::MIN >> (64 - 8 * bytes);
+    pairwise(&sides[0].integers(), &sides[1].integers(), |left, right| left == least && right == -1).contains(&true)
 }
 
 fn divide_integers(operator: Operator, sides: &[Value], is_signed: bool) -> Result<Vec<i64>> {

@@ -101,6 +101,21 @@ impl Call {
         self.build(ty, kernel)
     }
 
+    /// The call, as an expression that uses an argument more than once. Each argument is still evaluated only
+    /// once, so that nested calls do not double the work at each level.
+    pub fn defined_as(self, define: impl FnOnce(Self) -> Result<Expr>) -> Result<Expr> {
+        let parameter = |(index, argument): (usize, &Expr)| match argument.as_constant() {
+            Some(_) => argument.clone(),
+            None => Expr::column(index, argument.ty().plain().clone()),
+        };
+        let body = define(Self::new(self.name, self.arguments.iter().enumerate().map(parameter).collect::<Vec<_>>()))?;
+        let ty = body.ty().clone();
+        let kernel = Kernel::sees_nulls(move |values, rows| {
+            body.evaluate(&values.iter().map(|value| value.broadcast(rows)).collect::<Result<Vec<_>>>()?, rows)
+        });
+        self.build(ty, kernel)
+    }
+
     /// The usual case: see [`Kernel::strict`].
     pub fn strict(
         self,

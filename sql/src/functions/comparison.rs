@@ -120,13 +120,13 @@ fn compare(mut call: Call, comparison: Comparison) -> Result<Expr> {
             Err(error) => return Err(error),
         }
     }
+    if let Some(narrowed) = exactly_as(&call.arguments[1], &call.arguments[0]) {
+        call.arguments[1] = narrowed;
+    }
     for (date, time) in [(0, 1), (1, 0)] {
         if matches!(call.base(date), Date | Date32) && has_time_of_day(&call.base(time)) {
             call.convert(date, &DateTime64 { precision: 0, zone: Some(call.base(time).zone()) })?;
         }
-    }
-    if let Some(narrowed) = exactly_as(&call.arguments[1], &call.arguments[0]) {
-        call.arguments[1] = narrowed;
     }
 
     let (left, right) = (call.base(0), call.base(1));
@@ -167,7 +167,10 @@ fn compare(mut call: Call, comparison: Comparison) -> Result<Expr> {
 /// Reads a string constant for comparison with values of type `ty`, beyond whose range it may lie.
 fn read_as(text: Expr, ty: &ColumnType) -> Result<Expr> {
     let wider = match ty {
-        ColumnType::Date => ColumnType::Date32,
+        // Reading it as a date would drop a time of day.
+        ColumnType::Date | ColumnType::Date32 => {
+            return text.convert(&ColumnType::DateTime64 { precision: 0, zone: None });
+        }
         ColumnType::DateTime(zone) => ColumnType::DateTime64 { precision: 0, zone: *zone },
         _ if ty.is_integer() => ColumnType::Decimal { precision: 38, scale: 0 },
         _ => ty.clone(),

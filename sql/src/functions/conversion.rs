@@ -1,9 +1,10 @@
 //! The functions that spell a cast, and those about types.
 
 use rollhouse_formats::ColumnType::{self, *};
+use rollhouse_formats::Tz;
 
 use super::cast::parse_or_null;
-use super::time::{declared_zone, in_zone};
+use super::time::{declared_zone, in_zone, last_day};
 use super::{Call, Function, has_time_of_day, is_text};
 use crate::ast::Literal;
 use crate::expr::{Expr, Kernel, Purity, Value};
@@ -15,7 +16,7 @@ macro_rules! conversions {
         $(
             Function::new($name, $arity, |call| convert(call, $target)),
             Function::new(concat!($name, "OrNull"), $arity, |call| or_null(&call, $target)),
-            Function::new(concat!($name, "OrZero"), $arity, |call| or_zero(&call, $target)),
+            Function::new(concat!($name, "OrZero"), $arity, |call| or_zero(call, $target)),
         )*
         $($other,)*
     ]};
@@ -84,7 +85,9 @@ fn convert(call: Call, target: Target) -> Result<Expr> {
     if matches!(to, Date | Date32 | String)
         && let Some(zone) = call.zone(1)?
     {
-        call.require(0, |ty| !ty.is_number(), "a time, such as toDateTime(seconds), when a zone is given")?;
+        if value.ty().is_number() && to != String {
+            return call.defined_as(|call| date_of_number(call.argument(0), &to, zone));
+        }
         if has_time_of_day(value.ty()) {
             value = in_zone(value, zone)?;
         }
@@ -94,19 +97,28 @@ fn convert(call: Call, target: Target) -> Result<Expr> {
     converted.cast(&plain)
 }
 
+/// The zone matters only to a number that is too large to be a count of days.
+fn date_of_number(number: Expr, to: &ColumnType, zone: Tz) -> Result<Expr> {
+    let last_day = Expr::literal(&Literal::UInt(last_day(to) as u64));
+    let counts_days = Expr::call("lessOrEquals", vec![number.clone(), last_day])?;
+    let of_seconds = number.clone().convert(&DateTime64 { precision: 0, zone: Some(zone) })?.convert(to)?;
+    Expr::call("if", vec![counts_days, number.convert(to)?, of_seconds])
+}
+
 fn or_null(call: &Call, target: Target) -> Result<Expr> {
     call.require(0, is_text, "a string")?;
     parse_or_null(call.argument(0), &target(call)?)
 }
 
-fn or_zero(call: &Call, target: Target) -> Result<Expr> {
-    let to = target(call)?;
-    let number = or_null(call, target)?.assign(&to)?;
-    if !call.arguments[0].ty().is_nullable() {
-        return Ok(number);
+fn or_zero(call: Call, target: Target) -> Result<Expr> {
+    let parse = |call: &Call| or_null(call, target)?.assign(&target(call)?);
+    if !call.has_nullable_argument() {
+        return parse(&call);
     }
-    let null = Expr::literal(&Literal::Null);
-    Expr::call("if", vec![Expr::call("isNull", vec![call.argument(0)])?, null, number])
+    call.defined_as(|call| {
+        let is_null = Expr::call("isNull", vec![call.argument(0)])?;
+        Expr::call("if", vec![is_null, Expr::literal(&Literal::Null), parse(&call)?])
+    })
 }
 
 fn low_cardinality(call: Call) -> Result<Expr> {

@@ -49,7 +49,7 @@ const DOMAINS: &[Domain] = &[
     // Here clocks went back from 00:01 to 23:01, so a later instant can have an earlier date.
     Domain {
         ty: "DateTime('America/St_Johns')",
-        values: "0|1289096940|1289097030|1289097100|1289100700|1289200000|1296400000|1296450000|4294967295",
+        values: "1970-01-01|1289096940|1289097030|1289097100|1289100700|1289200000|1296400000|1296450000|4294967295",
         subjects: &[
             ("x", "'2010-11-07'|toDate('2010-11-07')|1289097030|'1960-01-01'|toDateTime64(1289097030.5, 3)"),
             ("toDate(x)", "'2010-11-06'|'2010-11-07'|toDateTime(1289097030)"),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, DictionaryArray, Int32Array, StringArray, UInt32Array};
 use arrow::compute::take;
+use rollhouse_aggregates::Aggregate;
 use rollhouse_formats::{ColumnBuilder, ColumnType, NamedType, text_column};
 
 use crate::{ErrorKind, Expr, Result, ast, bind_expression, parse_expression, parse_type};
@@ -56,13 +57,18 @@ fn constants_give_the_recorded_answers() {
 #[test]
 fn columns_give_the_same_answers_as_constants() {
     let (mut checked, mut wrong) = (0, Vec::new());
-    for (text, expected) in cases() {
+    for (text, expected) in cases().filter(|(text, _)| !text.starts_with("toTypeName")) {
         let (Ok(ast::Expr::Call(call)), Some((_, expected))) = (parse_expression(text), expected.split_once('\t'))
         else {
             continue;
         };
         for (position, argument) in call.arguments.iter().enumerate() {
             let Ok(constant) = bind_expression(argument, &[]) else { continue };
+            // Against a column, IN is a chain of `=`; and only a constant string is read as the name in an enum.
+            let is_set = position == 1 && matches!(call.name.as_str(), "in" | "notIn");
+            if is_set || (constant.as_str().is_some() && text.contains("Enum")) {
+                continue;
+            }
             let mut call = call.clone();
             call.arguments[position] = ast::Expr::name("a");
             let own = constant.ty().clone();
@@ -75,14 +81,6 @@ fn columns_give_the_same_answers_as_constants() {
                     continue;
                 };
                 assert!(texts(&expr, &[column.slice(0, 0)], 0).unwrap().is_empty(), "{text}");
-                // The type decides these, and a column of strings is not read as a constant string is.
-                if call.name == "toTypeName"
-                    || (constant.as_str().is_some()
-                        && super::Comparison::from_name(&call.name).is_some()
-                        && text.contains("Enum"))
-                {
-                    continue;
-                }
                 let answers = texts(&expr, &[column], 3);
                 if !answers.as_ref().is_ok_and(|answers| answers == &[expected; 3]) {
                     wrong.push(format!("{text}, with argument {position} of type {ty}: {answers:?}"));
@@ -248,4 +246,19 @@ fn no_arguments_cause_a_panic() {
         check(left.clone().assign(right.ty()));
         check(left.clone().in_set(vec![right.clone()], false));
     }
+}
+
+#[test]
+fn states_convert_only_to_compatible_states() {
+    let sum = Aggregate::resolve("sumState", &[], &[ColumnType::UInt32]).unwrap();
+    let mut accumulator = sum.accumulator();
+    accumulator.update(&[Arc::new(UInt32Array::from(vec![1, 2, 4]))], &[0, 1, 0], 2).unwrap();
+    let states = [accumulator.finish(2).unwrap()];
+    let finalized = |ty: &str| {
+        let text = format!("finalizeAggregation(CAST(a AS {ty}))");
+        texts(&bind(&text, &["AggregateFunction(sumIf, UInt32, UInt8)"])?, &states, 2)
+    };
+    assert_eq!(finalized("AggregateFunction(sum, UInt32)").unwrap(), ["5", "2"]);
+    assert_eq!(finalized("AggregateFunction(uniq, UInt32)").unwrap_err().kind, ErrorKind::Type);
+    assert_eq!(finalized("UInt64").unwrap_err().kind, ErrorKind::Type);
 }

@@ -71,20 +71,27 @@ impl Period {
         // Division by a constant is several times faster.
         match (self.unit, self.count * unit_ticks(self.unit, &ColumnType::DateTime(None))) {
             (Hour, 3600) if zone == Tz::UTC => instants.iter().map(|&instant| floor_to(instant, 3600)).collect(),
-            (Hour, 3600) => local_starts(instants, zone, |local| local.rem_euclid(3600)),
-            (Hour, step) => local_starts(instants, zone, |local| local.rem_euclid(DAY_SECONDS) % step),
+            (Hour, 3600) => hour_starts(instants, zone),
+            (Hour, step) => {
+                let mut clock = WallClock::new(zone);
+                let start = |&instant: &i64| {
+                    let local = clock.local(instant);
+                    clock.start(local.saturating_sub(local.rem_euclid(DAY_SECONDS) % step))
+                };
+                instants.iter().map(start).collect()
+            }
             (_, 60) => instants.iter().map(|&instant| floor_to(instant, 60)).collect(),
             (_, step) => instants.iter().map(|&instant| floor_to(instant, step)).collect(),
         }
     }
 }
 
-/// `elapsed` tells how far into its period a wall-clock time is.
-fn local_starts(instants: &[i64], zone: Tz, elapsed: impl Fn(i64) -> i64) -> Vec<i64> {
+/// An hour that is repeated when clocks go back is two periods.
+fn hour_starts(instants: &[i64], zone: Tz) -> Vec<i64> {
     let mut clock = WallClock::new(zone);
     let start = |&instant: &i64| {
         let offset = clock.offset(instant);
-        let start = instant.saturating_sub(elapsed(instant.wrapping_add(offset)));
+        let start = instant.saturating_sub(instant.wrapping_add(offset).rem_euclid(3600));
         if clock.offset(start) == offset { start } else { clock.start(start.wrapping_add(offset)) }
     };
     instants.iter().map(start).collect()

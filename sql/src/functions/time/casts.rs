@@ -2,8 +2,8 @@
 
 use rollhouse_formats::ColumnType;
 
-use super::calendar::{DAY_SECONDS, FOUR_DIGIT_YEAR_DAYS};
-use super::{WallClock, floor_to, map_days, precision, temporal_array, time_array, whole_seconds};
+use super::calendar::DAY_SECONDS;
+use super::{WallClock, floor_to, last_day, map_days, precision, temporal_array, time_array, whole_seconds};
 use crate::ErrorKind;
 use crate::expr::Kernel;
 use crate::functions::{decimal, has_time_of_day};
@@ -70,7 +70,7 @@ pub(in crate::functions) fn from_number(from: &ColumnType, to: &ColumnType) -> K
             let step = to.ticks_per_second() / to_unit as i64;
             counts.iter_mut().for_each(|count| *count = count.saturating_mul(step));
         } else {
-            let last_day = if to == ColumnType::Date { u16::MAX.into() } else { FOUR_DIGIT_YEAR_DAYS.1 };
+            let last_day = last_day(&to);
             counts.iter_mut().filter(|count| **count > last_day).for_each(|seconds| *seconds /= DAY_SECONDS);
         }
         Ok(temporal_array(counts, &to))

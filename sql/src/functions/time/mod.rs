@@ -31,6 +31,10 @@ pub(super) fn precision(ty: &ColumnType) -> u8 {
     if let ColumnType::DateTime64 { precision, .. } = ty.base() { *precision } else { 0 }
 }
 
+pub(super) fn last_day(ty: &ColumnType) -> i64 {
+    if *ty == ColumnType::Date { u16::MAX.into() } else { FOUR_DIGIT_YEAR_DAYS.1 }
+}
+
 /// The same instants, shown in another zone.
 pub(super) fn in_zone(time: Expr, zone: Tz) -> Result<Expr> {
     let ty = match time.ty().base() {
@@ -115,9 +119,9 @@ fn map_days(values: &Value, zone: Tz, of_day: &mut dyn FnMut(i64) -> i64) -> Vec
 
 /// A column of days or ticks, brought into the range of `ty`.
 fn temporal_array(mut values: Vec<i64>, ty: &ColumnType) -> ArrayRef {
-    let (first_day, last_day) = FOUR_DIGIT_YEAR_DAYS;
+    let (first_day, last_day) = (FOUR_DIGIT_YEAR_DAYS.0, last_day(ty));
     let (least, most) = match ty {
-        ColumnType::Date => (0, u16::MAX.into()),
+        ColumnType::Date => (0, last_day),
         ColumnType::Date32 => (first_day, last_day),
         ColumnType::DateTime(_) => (0, u32::MAX.into()),
         _ => {
