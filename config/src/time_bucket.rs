@@ -14,7 +14,7 @@ const MONTH: u64 = 30 * DAY;
 pub(crate) struct TimeBucket<'a> {
     /// Nominal; 0 for a fraction of a second.
     pub seconds: u64,
-    /// The time, and the zone if one is given. `None` for `toStartOfInterval`, whose edges follow rules of their own.
+    /// The time, and the zone if one is given. `None` where the period is an argument too.
     calendar_arguments: Option<&'a [Expr]>,
 }
 
@@ -25,13 +25,19 @@ impl<'a> TimeBucket<'a> {
             "toStartOfInterval" => {
                 return Some(Self { seconds: interval_seconds(arguments.get(1)?)?, calendar_arguments: None });
             }
+            "dateTrunc" => {
+                let unit = arguments.iter().find_map(|argument| IntervalUnit::from_name(argument.as_str()?))?;
+                return Some(Self { seconds: unit_seconds(unit), calendar_arguments: None });
+            }
             "toStartOfSecond" => 1,
             "toStartOfMinute" => MINUTE,
             "toStartOfFiveMinutes" => 5 * MINUTE,
             "toStartOfTenMinutes" => 10 * MINUTE,
             "toStartOfFifteenMinutes" => 15 * MINUTE,
             "toStartOfHour" => HOUR,
-            "toStartOfDay" | "toDate" | "toDate32" | "toYYYYMMDD" => DAY,
+            "toStartOfDay" | "toYYYYMMDD" => DAY,
+            // `toDate`.
+            "CAST" if matches!(key.ty().base(), ColumnType::Date | ColumnType::Date32) => DAY,
             "toStartOfWeek" | "toMonday" => 7 * DAY,
             "toStartOfMonth" | "toYYYYMM" => MONTH,
             "toStartOfQuarter" => 3 * MONTH,
@@ -54,7 +60,11 @@ impl<'a> TimeBucket<'a> {
 fn interval_seconds(interval: &Expr) -> Option<u64> {
     let ColumnType::Interval(unit) = interval.ty() else { return None };
     let count = *interval.as_constant()?.as_primitive_opt::<Int64Type>()?.values().first()?;
-    let unit_seconds = match unit {
+    Some(u64::try_from(count).ok()?.saturating_mul(unit_seconds(*unit)))
+}
+
+fn unit_seconds(unit: IntervalUnit) -> u64 {
+    match unit {
         IntervalUnit::Nanosecond | IntervalUnit::Microsecond | IntervalUnit::Millisecond => 0,
         IntervalUnit::Second => 1,
         IntervalUnit::Minute => MINUTE,
@@ -64,6 +74,5 @@ fn interval_seconds(interval: &Expr) -> Option<u64> {
         IntervalUnit::Month => MONTH,
         IntervalUnit::Quarter => 3 * MONTH,
         IntervalUnit::Year => 12 * MONTH,
-    };
-    Some(u64::try_from(count).ok()?.saturating_mul(unit_seconds))
+    }
 }

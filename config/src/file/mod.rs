@@ -44,7 +44,7 @@ impl Config {
         Self::read(&Document::new(path, text), &process_environment)
     }
 
-    /// What it takes to get from the stored definitions to the wanted ones. It never discards a stored row's table.
+    /// What it takes to get from the stored definitions to the wanted ones.
     pub fn plan(&self, stored: &Schema) -> Result<Change, ConfigError> {
         let Some(wanted) = &self.wanted else { return Ok(Change::none(stored)) };
         let change = crate::plan::plan(wanted, stored)?;

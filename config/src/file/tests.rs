@@ -4,7 +4,7 @@ use std::time::Duration;
 use rollhouse_sql::TableName;
 
 use super::error::Document;
-use crate::testing::{name, plan, schema, steps, try_plan_script};
+use crate::testing::{name, plan, restarted, schema, steps, try_plan_script};
 use crate::{Config, ConfigError, Schema};
 
 const TABLE: &str = "[[table]]\nname = 't'\ncolumns = { at = 'DateTime', n = 'UInt8' }\n";
@@ -57,7 +57,8 @@ fn toml_and_ddl_give_the_same_table() {
                 partition_by = 'toYYYYMM(at)'\nttl = ['at + INTERVAL 1 DAY WHERE k = 0', 'at + INTERVAL 9 DAY']\n\
                 [table.columns]\nz = 'UInt32 DEFAULT 1 CODEC(ZSTD)'\ngeo.city = 'String'\nk = 'UInt8'\n\
                 geo.land = 'String'\nat = 'DateTime'";
-    let ddl = "CREATE TABLE t (z UInt32 DEFAULT 1 CODEC(ZSTD), `geo.city` String, k UInt8, `geo.land` String, at DateTime) \
+    let ddl = "CREATE TABLE t (z UInt32 DEFAULT 1 CODEC(ZSTD), `geo.city` String, k UInt8, `geo.land` String, \
+               at DateTime) \
                ENGINE = SummingMergeTree(z) PARTITION BY toYYYYMM(at) PRIMARY KEY k ORDER BY (k, at) \
                TTL at + INTERVAL 1 DAY WHERE k = 0, at + INTERVAL 9 DAY";
     assert_eq!(plan(toml, &Schema::new()).schema.stored()[0].sql, schema(ddl).stored()[0].sql);
@@ -100,6 +101,7 @@ fn a_mistake_in_the_file_is_shown_on_its_line() {
         (view("SELECT ${LINES} AS k,\n  ^sum(m) AS s,\n  count() AS c\nFROM t GROUP BY k"), "`m`"),
         (view("SELECT count() AS c\n^FROM tt\nWHERE 1"), "did you mean `t`"),
         (view("SELECT n,\n  ^count()\nFROM t GROUP BY n"), "needs a name"),
+        (view("^SELECT n, count() AS c\nFROM t"), "GROUP BY"),
         (view("SELECT count() AS c FROM v").replace("[[view]]", "^[[view]]"), "cycle"),
     ] {
         assert_mistake(&marked, expected, |text| parse(text)?.plan(&Schema::new()));
@@ -132,4 +134,19 @@ fn an_error_shows_the_file_and_the_line_but_no_secret() {
         "CREATE TABLE q (a UInt8) ENGINE = Kafka SETTINGS kafka_sasl_username = 'u', kafka_sasl_password = 'hunter2'";
     let shown = try_plan_script(script, &Schema::new()).unwrap_err().to_string();
     assert!(shown.contains("schema.sql:1") && !shown.contains("hunter2"), "{shown}");
+}
+
+#[test]
+fn a_file_with_any_one_line_or_character_missing_gives_a_plan_or_a_placed_error() {
+    let text = include_str!("../../../examples/rollhouse.toml");
+    let lines: Vec<_> = text.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect();
+    let text = lines.concat();
+    let without_line = (0..lines.len()).map(|line| [&lines[..line], &lines[line + 1..]].concat().concat());
+    let without_character = text.char_indices().map(|(at, gone)| [&text[..at], &text[at + gone.len_utf8()..]].concat());
+    for damaged in without_line.chain(without_character) {
+        match parse(&damaged).and_then(|config| config.plan(&Schema::new())) {
+            Ok(change) => drop(restarted(&change.schema)),
+            Err(error) => assert!(error.line.is_some_and(|(_, line)| !line.is_empty()), "{damaged}"),
+        }
+    }
 }

@@ -122,6 +122,11 @@ impl Planner<'_> {
         self.change.schema.put_view(&view)?;
         match action {
             Some(Action::Create) => self.change.record_new_view(&view, written.populate),
+            // Its table is new, and so is owed its history.
+            Some(Action::Replace) if view.has_implicit_target() => {
+                self.change.record(Action::Drop, self.stored.object(&name));
+                self.change.record_new_view(&view, written.populate);
+            }
             Some(action) => self.change.record(action, Object::View(name)),
             None => {}
         }
@@ -146,7 +151,8 @@ impl Planner<'_> {
             }
             (Origin::Config, Some(difference)) if old.table.is_some_and(Table::stores_rows) => format!(
                 "the {object} holds data, so only its TTL can change, but {difference}. Undo the change, or give the \
-                 new definition another name; to discard the data, take it out of the config, reload, and DROP TABLE {name}"
+                 new definition another name; to discard the data, take it out of the config, reload, and \
+                 DROP TABLE {name}"
             ),
             (Origin::Config, Some(_)) => return Ok(Some(Action::Replace)),
             (_, difference) => {

@@ -104,6 +104,13 @@ fn what_holds_no_data_is_replaced_even_all_at_once() {
 }
 
 #[test]
+fn a_view_that_gains_a_table_of_its_own_is_filled() {
+    let own = "CREATE MATERIALIZED VIEW mv ORDER BY a POPULATE AS SELECT a FROM raw";
+    let change = try_plan_script(&[RAW, QUEUE, own].concat(), &pipeline()).unwrap();
+    assert_eq!(steps(&change), ["drop view default.mv", "create view default.mv and fill it from history"]);
+}
+
+#[test]
 fn a_renamed_view_does_not_write_beside_its_old_self() {
     let change = try_plan_script(&[RAW, QUEUE, &VIEW.replace("mv", "renamed")].concat(), &pipeline()).unwrap();
     assert_eq!(steps(&change), ["drop view default.mv", "create view default.renamed"]);

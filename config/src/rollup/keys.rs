@@ -17,7 +17,7 @@ struct Key<'a> {
 
 pub(super) fn complete(mut engine: ast::Engine, grouping: &Grouping<'_>, columns: &[NamedType]) -> Result<ast::Engine> {
     let mut keys = Vec::new();
-    for (index, key) in grouping.keys.iter().enumerate() {
+    for (index, key) in grouping.keys.iter().enumerate().filter(|(_, key)| key.as_constant().is_none()) {
         let Some(position) = grouping.outputs.iter().position(|output| output.as_column() == Some(index)) else {
             return Err(ErrorKind::Invalid.error(format!(
                 "key {} of GROUP BY is not selected: add it to SELECT with a name, or take it out of GROUP BY",

@@ -22,7 +22,15 @@ pub(super) fn holds_aggregate(expr: &Expr) -> bool {
 }
 
 fn is_aggregate(expr: &Expr) -> bool {
-    matches!(expr, Expr::Call(call) if Aggregate::exists(&call.name))
+    matches!(expr, Expr::Call(call) if Aggregate::exists(canonical_name(&call.name)))
+}
+
+/// Combinators can be added only to a name that is spelled exactly.
+fn canonical_name(name: &str) -> &str {
+    if name.eq_ignore_ascii_case("countDistinct") {
+        return "uniqExact";
+    }
+    Aggregate::names().find(|known| known.eq_ignore_ascii_case(name)).unwrap_or(name)
 }
 
 pub(super) fn computed_from_aggregates(item: &Expr) -> Error {
@@ -51,9 +59,7 @@ pub(super) fn turn_into_states(items: &mut [Expr], source: &Table) -> Result<()>
 }
 
 fn turn_into_state(call: &mut Call, source: &Table) -> Result<()> {
-    if let Some(canonical) = Aggregate::names().find(|name| name.eq_ignore_ascii_case(&call.name)) {
-        call.name = canonical.to_owned();
-    }
+    call.name = canonical_name(&call.name).to_owned();
     if call.name == "count" && matches!(call.arguments.as_slice(), [Expr::Star { .. }]) {
         call.arguments.clear();
     }
@@ -74,9 +80,10 @@ fn adapt_to_rollup(call: &mut Call, source: &Table) -> Result<()> {
             .filter(|column| mentions(expr, &source.columns[*column].name))
             .find_map(|column| Some((&source.columns[column], source.folded_by(column)?)))
     };
-    let asked = base_function(&call.name);
+    // A median is a quantile under another name.
+    let asked = base_function(&call.name).replace("median", "quantile");
     let Some((column, stored)) = call.arguments.iter().find_map(measure_in) else {
-        if IGNORE_REPEATS.contains(&asked) {
+        if IGNORE_REPEATS.contains(&asked.as_str()) {
             return Ok(());
         }
         return Err(ErrorKind::Invalid.error(format!(
@@ -110,8 +117,10 @@ fn adapt_to_rollup(call: &mut Call, source: &Table) -> Result<()> {
 }
 
 fn merge_states(call: &mut Call, stored: &AggregateSignature) {
+    // A quantile with no level is asked at the level that the column was made for.
+    let levels = if call.name.starts_with("median") { &[0.5] } else { stored.parameters.as_slice() };
     call.name = format!("{}Merge", stored.function);
     if call.parameters.is_empty() {
-        call.parameters = stored.parameters.iter().map(|value| Expr::Literal(Literal::Float(*value))).collect();
+        call.parameters = levels.iter().map(|value| Expr::Literal(Literal::Float(*value))).collect();
     }
 }

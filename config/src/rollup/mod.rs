@@ -12,6 +12,12 @@ use crate::{DEFAULT_DATABASE, ObjectId, Origin, Schema, Table, View};
 
 /// Gives an AggregatingMergeTree view whose measures are states and whose sort key is its `GROUP BY`.
 pub(crate) fn derive(written: &ast::CreateView, schema: &Schema) -> Result<ast::CreateView> {
+    // An error with no place of its own is shown at the start of the query.
+    let items = written.query.selects.iter().flat_map(|select| &select.items);
+    derive_unplaced(written, schema).map_err(|error| items.fold(error, place))
+}
+
+fn derive_unplaced(written: &ast::CreateView, schema: &Schema) -> Result<ast::CreateView> {
     let mut view = View::unbound(ObjectId(0), Origin::Config, written, DEFAULT_DATABASE)?;
     let source = view.source_table(schema)?;
     for select in &mut view.declaration.query.selects {
@@ -32,7 +38,8 @@ pub(crate) fn derive(written: &ast::CreateView, schema: &Schema) -> Result<ast::
     };
     if Grouping::of(grouping.input).is_some() {
         return Err(ErrorKind::Invalid.error(
-            "a subquery would group each batch of rows by itself: aggregate once, with uniqExact(x) to count distinct values",
+            "a subquery would group each batch of rows by itself: aggregate once, with uniqExact(x) to count \
+             distinct values",
         ));
     }
     for (item, output) in items.iter().zip(&grouping.outputs) {
@@ -40,8 +47,7 @@ pub(crate) fn derive(written: &ast::CreateView, schema: &Schema) -> Result<ast::
             return Err(measures::computed_from_aggregates(item));
         }
     }
-    let engine = keys::complete(written.engine.clone().unwrap_or_default(), &grouping, &query.columns)
-        .map_err(|error| items.iter().fold(error, place))?;
+    let engine = keys::complete(written.engine.clone().unwrap_or_default(), &grouping, &query.columns)?;
     Ok(ast::CreateView { engine: Some(engine), populate: true, ..view.declaration })
 }
 
@@ -56,6 +62,9 @@ fn check_clauses(select: &ast::Select) -> Result<()> {
     if select.distinct {
         return Err(ErrorKind::Invalid.error("a [[view]] cannot have DISTINCT: use GROUP BY"));
     }
+    if select.items.iter().any(|item| matches!(item, Expr::Star { .. })) {
+        return Err(ErrorKind::Invalid.error("a [[view]] cannot select `*`: list its keys and its aggregates"));
+    }
     let unnamed = select.items.iter().find(|item| !matches!(item, Expr::Alias(..) | Expr::Name(..)));
     unnamed.map_or(Ok(()), |item| {
         Err(invalid_at(item, format!("`{item}` becomes a column, so it needs a name: write `expression AS name`")))
@@ -65,7 +74,7 @@ fn check_clauses(select: &ast::Select) -> Result<()> {
 /// A view on a rollup sees partial rows, one for each group of each batch, so a measure's value there means nothing.
 fn check_reads_dimensions(select: &ast::Select, source: &Table) -> Result<()> {
     let name = &source.name;
-    let is_direct = matches!(select.from.as_ref().map(|from| &from.relation), Some(Relation::Table(table)) if *table == name.into());
+    let is_direct = select.from.as_ref().is_some_and(|from| from.relation == Relation::Table(name.into()));
     if !is_direct || !select.with.is_empty() {
         return Err(ErrorKind::Unsupported.error(format!(
             "a [[view]] over the rollup {name} cannot have WITH or a subquery: select from {name} itself"
@@ -76,7 +85,8 @@ fn check_reads_dimensions(select: &ast::Select, source: &Table) -> Result<()> {
         let mut folded = (0..source.columns.len()).filter(|column| source.folded_by(*column).is_some());
         if let Some(column) = folded.find(|column| mentions(expr, &source.columns[*column].name)) {
             let message = format!(
-                "`{}` is a measure of {name}, and is seen here only batch by batch: filter and group by its dimensions, \
+                "`{}` is a measure of {name}, and is seen here only batch by batch: filter and group by its \
+                 dimensions, \
                  and use the measure inside an aggregate",
                 source.columns[column].name
             );

@@ -93,7 +93,8 @@ fn a_view_waits_for_its_dropped_source() {
 fn a_database_is_dropped_whole_unless_a_view_outside_writes_to_it() {
     let schema = schema(
         "CREATE DATABASE d; CREATE TABLE d.a (x UInt8); CREATE TABLE d.b (x UInt8); CREATE TABLE t (x UInt8);
-         CREATE MATERIALIZED VIEW d.z TO d.b AS SELECT x FROM d.a; CREATE MATERIALIZED VIEW v TO d.a AS SELECT x FROM t",
+         CREATE MATERIALIZED VIEW d.z TO d.b AS SELECT x FROM d.a; CREATE MATERIALIZED VIEW v TO d.a AS \
+         SELECT x FROM t",
     );
     assert_refused(&schema, "DROP DATABASE d", "DROP VIEW default.v");
     assert_eq!(apply(&schema, "DROP TABLE v; DROP DATABASE d; DROP TABLE t").stored(), []);

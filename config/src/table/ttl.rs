@@ -19,7 +19,8 @@ impl TtlRule {
         let expires = bind(&written.expires, columns)?;
         if !expires.ty().is_temporal() || expires.ty().is_nullable() || expires.columns().is_empty() {
             let message = format!(
-                "TTL `{}` ({}) must give each row a date or time that is never NULL: write it like `at + INTERVAL 30 DAY`",
+                "TTL `{}` ({}) must give each row a date or time that is never NULL: write it like `at + \
+                 INTERVAL 30 DAY`",
                 written.expires,
                 expires.ty()
             );

@@ -9,20 +9,6 @@ use super::{Grouping, View};
 use crate::Table;
 use crate::time_bucket::TimeBucket;
 
-/// Functions whose result tells their arguments apart. A 64-bit hash in a sort key is there to do just that.
-const DISTINGUISHING: [&str; 10] = [
-    "tuple",
-    "toString",
-    "toNullable",
-    "toLowCardinality",
-    "negate",
-    "cityHash64",
-    "intHash64",
-    "sipHash64",
-    "xxHash64",
-    "xxh3",
-];
-
 /// `positions` gives the target's column for each of the view's outputs.
 pub(super) fn check(view: &View, grouping: &Grouping<'_>, target: &Table, positions: &[usize]) -> Result<()> {
     let mut kept_columns: BTreeSet<usize> = target.keys().flat_map(distinguished_columns).collect();
@@ -59,18 +45,23 @@ pub(super) fn check(view: &View, grouping: &Grouping<'_>, target: &Table, positi
 fn distinguished_columns(expr: &Expr) -> Vec<usize> {
     match expr.kind() {
         ExprKind::Column(index) => vec![*index],
-        ExprKind::Call { name, arguments, .. } if DISTINGUISHING.contains(name) || is_lossless_cast(expr) => {
+        ExprKind::Call { name: "tuple" | "negate", arguments, .. } => {
             arguments.iter().flat_map(distinguished_columns).collect()
+        }
+        ExprKind::Call { name: "CAST", arguments, .. } => {
+            let lossless = arguments.iter().filter(|value| is_lossless(value.ty(), expr.ty()));
+            lossless.flat_map(distinguished_columns).collect()
         }
         _ => Vec::new(),
     }
 }
 
-fn is_lossless_cast(expr: &Expr) -> bool {
-    let ExprKind::Call { name, arguments, .. } = expr.kind() else { return false };
-    let to = expr.ty().base();
-    name.eq_ignore_ascii_case("cast")
-        && arguments.first().is_some_and(|from| from.ty().base() == to || *to == ColumnType::String)
+fn is_lossless(from: &ColumnType, to: &ColumnType) -> bool {
+    match to.base() {
+        ColumnType::String => true,
+        ColumnType::UInt64 | ColumnType::Int64 if from.is_integer() => true,
+        to => to == from.base(),
+    }
 }
 
 /// Whether rows that agree in all of `kept` agree in `key`.

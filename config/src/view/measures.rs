@@ -38,7 +38,8 @@ pub(super) fn check(output: &Expr, grouping: &Grouping<'_>, target: &Table, posi
     let example = grouping.as_call(output).map_or("avg", |call| base_function(call.function.name()));
     Err(ErrorKind::Invalid.error(format!(
         "it is computed for each batch, and {} would {effect} all batches, which is not the value for all their rows: \
-         write a state such as {example}State(...) to an AggregateFunction({example}, ...) column that the table folds, \
+         write a state such as {example}State(...) to an AggregateFunction({example}, ...) column that the \
+         table folds, \
          and do any arithmetic when reading",
         target.name
     )))
@@ -57,24 +58,22 @@ fn is_additive(expr: &Expr, grouping: &Grouping<'_>) -> bool {
         ("multiply" | "divide", [scaled, factor]) => is_factor(factor) && additive(scaled),
         ("if", [condition, branches @ ..]) => is_factor(condition) && branches.iter().all(additive),
         ("ifNull" | "coalesce", [value, fallback]) => additive(value) && fallback.as_f64() == Some(0.0),
-        (name, [value, ..]) => is_conversion(name) && additive(value),
-        _ => false,
+        _ => converted(expr).is_some_and(additive),
     }
 }
 
 /// Whether the expression is one of these aggregates, at most converted to another type.
 fn is_converted_call(expr: &Expr, grouping: &Grouping<'_>, names: &[&str]) -> bool {
-    match expr.kind() {
-        ExprKind::Call { name, arguments, .. } => {
-            is_conversion(name) && arguments.first().is_some_and(|value| is_converted_call(value, grouping, names))
-        }
-        _ => grouping.as_call(expr).is_some_and(|call| names.contains(&base_function(call.function.name()))),
+    match converted(expr) {
+        Some(value) => is_converted_call(value, grouping, names),
+        None => grouping.as_call(expr).is_some_and(|call| names.contains(&base_function(call.function.name()))),
     }
 }
 
-fn is_conversion(name: &str) -> bool {
-    let family = name.trim_end_matches(|last: char| last.is_ascii_digit());
-    name.eq_ignore_ascii_case("cast")
-        || ["toUInt", "toInt", "toFloat", "toDecimal", "toDate", "toDateTime", "toNullable", "assumeNotNull"]
-            .contains(&family)
+/// What the expression converts, if that is all it does and the values keep their order.
+fn converted(expr: &Expr) -> Option<&Expr> {
+    let ExprKind::Call { name: "CAST" | "assign" | "assumeNotNull", arguments, .. } = expr.kind() else { return None };
+    let is_quantity = |ty: &ColumnType| ty.is_number() || ty.is_temporal();
+    let to = expr.ty();
+    arguments.first().filter(|from| from.ty().base() == to.base() || (is_quantity(from.ty()) && is_quantity(to)))
 }

@@ -75,7 +75,8 @@ fn queries_that_need_more_than_one_batch_are_refused() {
 fn a_key_that_the_target_loses_is_refused() {
     let summing = |keys: &str| {
         with_raw(&format!(
-            "CREATE TABLE target (a String, b UInt32, hour DateTime, day Date, n UInt64) ENGINE = SummingMergeTree(n) {keys}"
+            "CREATE TABLE target (a String, b UInt32, hour DateTime, day Date, n UInt64) ENGINE = \
+             SummingMergeTree(n) {keys}"
         ))
     };
     let by_both = "SELECT a, b, count() AS n FROM raw GROUP BY a, b";
@@ -107,6 +108,8 @@ fn an_aggregate_that_folding_would_spoil_is_refused() {
         ("Summing", "AggregateFunction(avg, UInt32)", "avgState(v)", None),
         ("Aggregating", "SimpleAggregateFunction(sum, UInt64)", "count()", None),
         ("Aggregating", "SimpleAggregateFunction(max, UInt32)", "max(v)", None),
+        ("Aggregating", "SimpleAggregateFunction(max, Date)", "toDate(max(at))", None),
+        ("Aggregating", "SimpleAggregateFunction(max, String)", "toString(max(v))", Some("take the max")),
         ("Aggregating", "UInt32", "any(v)", None),
         ("", "Float64", "avg(v)", None),
         ("Summing", "Float64", "avg(v)", Some("avgState")),
