@@ -1,5 +1,6 @@
 //! A query with every name resolved and every type known.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 use std::ops::Range;
 
@@ -132,6 +133,22 @@ impl Plan {
             Self::Filter { input, .. } | Self::Sort { input, .. } | Self::Limit { input, .. } => input.types(),
             Self::Union(inputs) => inputs.first().map(Self::types).unwrap_or_default(),
         }
+    }
+
+    /// A yielded column as an expression over the scanned table's columns, if it is computed from one row.
+    pub fn over_table(&self, column: usize) -> Option<Expr> {
+        let (input, expr) = match self {
+            Self::Scan { columns, types, .. } => return Some(Expr::column(columns[column], types[column].clone())),
+            Self::Numbers(_) | Self::Union(_) => return None,
+            Self::Filter { input, .. } | Self::Sort { input, .. } | Self::Limit { input, .. } => {
+                return input.over_table(column);
+            }
+            Self::Project { input, outputs } => (input, &outputs[column]),
+            Self::Aggregate { input, keys, .. } => (input, keys.get(column)?),
+        };
+        let reads = expr.columns().into_iter().map(|read| Some((read, input.over_table(read)?)));
+        let reads: BTreeMap<_, _> = reads.collect::<Option<_>>()?;
+        Some(expr.rewrite(&mut |part| reads.get(&part.as_column()?).cloned()))
     }
 
     pub fn inputs(&self) -> &[Self] {

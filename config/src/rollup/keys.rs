@@ -6,13 +6,14 @@ use rollhouse_formats::{ColumnType, NamedType};
 use rollhouse_sql::ast::{self, Literal, Setting};
 use rollhouse_sql::{ErrorKind, Result};
 
+use crate::Period;
 use crate::syntax::key_of;
-use crate::time_bucket::{DAY, TimeBucket};
+use crate::time_bucket::TimeBucket;
 use crate::view::Grouping;
 
 struct Key<'a> {
     column: &'a NamedType,
-    bucket_seconds: Option<u64>,
+    period: Option<Period>,
 }
 
 pub(super) fn complete(mut engine: ast::Engine, grouping: &Grouping<'_>, columns: &[NamedType]) -> Result<ast::Engine> {
@@ -24,11 +25,11 @@ pub(super) fn complete(mut engine: ast::Engine, grouping: &Grouping<'_>, columns
                 index + 1
             )));
         };
-        keys.push(Key { column: &columns[position], bucket_seconds: TimeBucket::of(key).map(|bucket| bucket.seconds) });
+        keys.push(Key { column: &columns[position], period: TimeBucket::of(key).map(|bucket| bucket.period) });
     }
     // Queries pick a dimension's value and a range of time, which this order makes one run of rows.
     // Among times, buckets go last and the finest of them at the very end.
-    keys.sort_by_key(|key| key.column.ty.is_temporal().then_some(key.bucket_seconds.map(Reverse)));
+    keys.sort_by_key(|key| key.column.ty.is_temporal().then_some(key.period.map(Reverse)));
 
     engine.name = "AggregatingMergeTree".to_owned();
     engine.order_by.get_or_insert_with(|| key_of(keys.iter().map(|key| ast::Expr::name(&key.column.name)).collect()));
@@ -48,6 +49,6 @@ pub(super) fn complete(mut engine: ast::Engine, grouping: &Grouping<'_>, columns
 impl Key<'_> {
     fn is_finer_than_a_day(&self) -> bool {
         matches!(self.column.ty.plain(), ColumnType::DateTime(_) | ColumnType::DateTime64 { .. })
-            && self.bucket_seconds.is_none_or(|seconds| seconds < DAY)
+            && self.period.is_none_or(|period| period < Period::DAY)
     }
 }

@@ -15,7 +15,7 @@ pub(crate) struct Grouping<'a> {
 impl<'a> Grouping<'a> {
     pub fn of(plan: &'a Plan) -> Option<Self> {
         match plan {
-            Plan::Aggregate { input, keys, calls } => Some(Self { input, keys, calls, outputs: input_columns(plan) }),
+            Plan::Aggregate { input, keys, calls } => Some(Self { input, keys, calls, outputs: plan.columns() }),
             Plan::Filter { input, .. } => Self::of(input),
             Plan::Project { input, outputs } => {
                 let below = Self::of(input)?;
@@ -34,9 +34,4 @@ impl<'a> Grouping<'a> {
     pub fn reads_calls(&self, output: &Expr) -> bool {
         output.columns().iter().any(|index| *index >= self.keys.len())
     }
-}
-
-/// What a step above `plan` writes to pass on each of its columns.
-pub(super) fn input_columns(plan: &Plan) -> Vec<Expr> {
-    plan.types().into_iter().enumerate().map(|(index, ty)| Expr::column(index, ty)).collect()
 }

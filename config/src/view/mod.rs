@@ -160,7 +160,7 @@ impl View {
         let (input, outputs) = match select.plan {
             Plan::Project { input, outputs } => (input, outputs),
             plan => {
-                let outputs = grouping::input_columns(&plan);
+                let outputs = plan.columns();
                 (Box::new(plan), outputs)
             }
         };
@@ -182,7 +182,7 @@ impl View {
 }
 
 /// The columns of a table made to hold a query's result.
-pub(crate) fn column_definitions(query: &Query) -> Vec<ast::ColumnDefinition> {
+pub fn column_definitions(query: &Query) -> Vec<ast::ColumnDefinition> {
     let definition = |column: &NamedType| ast::ColumnDefinition {
         name: column.name.clone(),
         ty: Some(column.ty.clone()),

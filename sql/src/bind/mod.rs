@@ -41,6 +41,11 @@ pub trait Context {
 
     fn columns(&self, table: &TableName) -> Result<Vec<VisibleColumn>>;
 
+    /// The one moment at which the whole query happens. With none, `now()` reads the clock whenever it is evaluated.
+    fn now(&self) -> Option<&Expr> {
+        None
+    }
+
     /// Accepts a query's setting only if it can be honoured.
     fn check_setting(&self, setting: &ast::Setting) -> Result<()> {
         Err(ErrorKind::Unsupported.error(format!("the setting `{}` is not supported here", setting.name)))

@@ -171,7 +171,10 @@ impl<'a> Scope<'a> {
             ("currentDatabase" | "database" | "DATABASE", []) => {
                 Ok(Expr::literal(&Literal::String(self.binder.context.database().to_owned())))
             }
-            (_, arguments) => Expr::call(&name, self.bind_all(arguments, place)?),
+            (_, arguments) => match (Expr::call(&name, self.bind_all(arguments, place)?)?, self.binder.context.now()) {
+                (call, Some(now)) if !call.is_deterministic() => call.freeze_at(now),
+                (call, _) => Ok(call),
+            },
         }
     }
 

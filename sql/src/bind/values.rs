@@ -51,17 +51,19 @@ impl<'a> ValuesColumn<'a> {
     fn append(&mut self, cell: Cell, context: &dyn Context) -> Result<()> {
         let ty = &self.column.ty;
         self.missing.append(matches!(cell, Cell::Default) || (matches!(cell, Cell::Null) && !ty.is_nullable()));
-        let text = match &cell {
+        let appended = match &cell {
             Cell::Null | Cell::Default => {
                 self.literals.append_default();
-                return Ok(());
+                Ok(())
             }
-            Cell::Number(digits) if !ty.is_number() => return self.compute(&parse_expression(digits)?, context),
-            Cell::Expression(ast::Expr::Literal(Literal::String(text))) | Cell::String(text) => text.as_str(),
+            Cell::Number(digits) if ty.is_number() => self.literals.append_number(digits),
+            Cell::Number(digits) => return self.compute(&parse_expression(digits)?, context),
+            Cell::Expression(ast::Expr::Literal(Literal::String(text))) | Cell::String(text) => {
+                self.literals.append_text(text)
+            }
             Cell::Expression(expr) => return self.compute(expr, context),
-            Cell::Number(digits) => digits,
         };
-        self.literals.append_text(text).map_err(|error| ErrorKind::BadValue.error(error.to_string()))
+        appended.map_err(|error| ErrorKind::BadValue.error(error.to_string()))
     }
 
     fn compute(&mut self, expr: &ast::Expr, context: &dyn Context) -> Result<()> {

@@ -193,17 +193,12 @@ impl Expr {
         matches!(kernel.purity, Purity::Pure | Purity::Opaque) && arguments.iter().all(Self::is_deterministic)
     }
 
-    /// Pins `now()` and its kin to the present, and folds what has thereby become constant.
-    pub fn freeze(&self) -> Result<Self> {
-        self.freeze_at(&Self::now())
-    }
-
     /// The present, for [`Self::freeze_at`].
     pub fn now() -> Self {
         Self::constant(functions::read_clock(), functions::CLOCK_TYPE)
     }
 
-    /// Like [`Self::freeze`], so that several expressions can agree on the time.
+    /// Pins `now()` and its kin to one moment, and folds what has thereby become constant.
     pub fn freeze_at(&self, now: &Self) -> Result<Self> {
         let ExprKind::Call { name, arguments, kernel } = self.kind() else { return Ok(self.clone()) };
         if kernel.purity == Purity::Clock {

@@ -174,7 +174,8 @@ fn zones_without_a_match_are_ruled_out() {
         (times, "x > now() + INTERVAL 70 YEAR", "000"),
     ] {
         let bounds = bounds(&bind("x", ty).unwrap(), &column(ty, rows), 2, || true);
-        let possible = bind(text, ty).unwrap().condition().unwrap().freeze().unwrap().may_match(&[bounds], 3);
+        let possible =
+            bind(text, ty).unwrap().condition().unwrap().freeze_at(&Expr::now()).unwrap().may_match(&[bounds], 3);
         assert_eq!(possible.iter().map(|bit| if bit { '1' } else { '0' }).collect::<String>(), expected, "{text}");
     }
 }

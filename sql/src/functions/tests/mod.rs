@@ -160,12 +160,16 @@ fn assignment_turns_null_into_the_default_and_refuses_bad_text() {
 fn freezing_pins_the_clock_but_not_chance() {
     let recent = bind("a > now() - INTERVAL 1 HOUR AND today() > '2020-01-01'", &["DateTime"]).unwrap();
     assert!(!recent.is_deterministic());
-    assert!(recent.freeze().unwrap().is_deterministic());
+    assert!(recent.freeze_at(&Expr::now()).unwrap().is_deterministic());
     assert_eq!(
-        bind("now64(9) = now64(9) AND yesterday() + 1 = toDate(now())", &[]).unwrap().freeze().unwrap().as_u64(),
+        bind("now64(9) = now64(9) AND yesterday() + 1 = toDate(now())", &[])
+            .unwrap()
+            .freeze_at(&Expr::now())
+            .unwrap()
+            .as_u64(),
         Some(1)
     );
-    let random = bind("rand64()", &[]).unwrap().freeze().unwrap();
+    let random = bind("rand64()", &[]).unwrap().freeze_at(&Expr::now()).unwrap();
     let draws = texts(&random, &[], 2).unwrap();
     assert!(!random.is_deterministic() && draws[0] != draws[1]);
 }

@@ -1,0 +1,71 @@
+//! Turns a bound plan into DataFusion's operators and starts them.
+//!
+//! The binder has already typed every expression and pruned every column, so DataFusion's own planner is left out.
+
+mod accumulator;
+mod expression;
+mod folding;
+mod operators;
+mod scan;
+mod streams;
+
+use std::sync::Arc;
+
+use datafusion_execution::TaskContext;
+use datafusion_execution::config::SessionConfig;
+use datafusion_physical_plan::union::UnionExec;
+use datafusion_physical_plan::{ExecutionPlan, execute_stream};
+use futures::{StreamExt, TryStreamExt};
+use rollhouse_sql::{Plan, Query};
+use scan::TableRead;
+
+use crate::session::Session;
+use crate::{Error, Result, Rows};
+
+type Operator = Arc<dyn ExecutionPlan>;
+
+pub(crate) fn operator_context() -> Arc<TaskContext> {
+    Arc::new(TaskContext::default().with_session_config(SessionConfig::new()))
+}
+
+impl Session<'_> {
+    pub(crate) fn execute(&self, query: Query) -> Result<Rows> {
+        let stream = execute_stream(self.operator(&query.plan)?, self.engine.operators.clone())?;
+        Ok(Rows { columns: query.columns, batches: stream.map_err(Error::from).boxed() })
+    }
+
+    fn cores(&self) -> usize {
+        self.engine.operators.session_config().target_partitions()
+    }
+
+    fn operator(&self, plan: &Plan) -> Result<Operator> {
+        if let Some(read) = TableRead::of(plan) {
+            return self.read(&read, None);
+        }
+        match plan {
+            Plan::Scan { table, columns, .. } => self.system_table(table, columns),
+            Plan::Numbers(range) => streams::numbers(range.clone()),
+            Plan::Filter { input, condition } => operators::filter(self.operator(input)?, condition),
+            Plan::Project { input, outputs } => operators::project(self.operator(input)?, outputs),
+            Plan::Aggregate { input, keys, calls } => {
+                let input = match TableRead::of(input) {
+                    Some(read) => self.read(&read, Some((keys, calls)))?,
+                    None => self.operator(input)?,
+                };
+                operators::aggregate(input, keys, calls)
+            }
+            Plan::Sort { input, keys } => operators::sort(self.operator(input)?, keys, None),
+            Plan::Limit { input, skip, take } => {
+                let needed = take.map(|take| take.saturating_add(*skip));
+                let input = match &**input {
+                    Plan::Sort { input, keys } => operators::sort(self.operator(input)?, keys, needed)?,
+                    other => self.operator(other)?,
+                };
+                Ok(operators::limit(input, *skip, *take))
+            }
+            Plan::Union(inputs) => {
+                Ok(UnionExec::try_new(inputs.iter().map(|input| self.operator(input)).collect::<Result<_>>()?)?)
+            }
+        }
+    }
+}

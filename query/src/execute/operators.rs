@@ -1,0 +1,104 @@
+//! DataFusion's relational operators, with ClickHouse's meaning.
+
+use std::sync::Arc;
+
+use arrow::compute::SortOptions;
+use datafusion_physical_expr::aggregate::AggregateExprBuilder;
+use datafusion_physical_expr::{LexOrdering, PhysicalExpr, PhysicalSortExpr};
+use datafusion_physical_plan::aggregates::{AggregateExec, AggregateMode, PhysicalGroupBy};
+use datafusion_physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion_physical_plan::expressions::lit;
+use datafusion_physical_plan::filter::FilterExec;
+use datafusion_physical_plan::limit::GlobalLimitExec;
+use datafusion_physical_plan::projection::ProjectionExec;
+use datafusion_physical_plan::repartition::RepartitionExec;
+use datafusion_physical_plan::sorts::sort::SortExec;
+use datafusion_physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
+use datafusion_physical_plan::{ExecutionPlanProperties, Partitioning};
+use rollhouse_sql::{AggregateCall, Expr, SortKey};
+
+use super::expression::physical;
+use super::{Operator, accumulator};
+use crate::Result;
+
+fn streams(input: &Operator) -> usize {
+    input.output_partitioning().partition_count()
+}
+
+fn one_stream(input: Operator) -> Operator {
+    if streams(&input) > 1 { Arc::new(CoalescePartitionsExec::new(input)) } else { input }
+}
+
+/// Columns are found by position. Their names only have to differ.
+fn numbered(exprs: &[Expr], input: &Operator) -> Result<Vec<(Arc<dyn PhysicalExpr>, String)>> {
+    exprs.iter().enumerate().map(|(index, expr)| Ok((physical(expr, input)?, format!("c{index}")))).collect()
+}
+
+pub(super) fn filter(input: Operator, condition: &Expr) -> Result<Operator> {
+    Ok(Arc::new(FilterExec::try_new(physical(condition, &input)?, input)?))
+}
+
+pub(super) fn project(input: Operator, outputs: &[Expr]) -> Result<Operator> {
+    Ok(Arc::new(ProjectionExec::try_new(numbered(outputs, &input)?, input)?))
+}
+
+pub(super) fn limit(input: Operator, skip: usize, take: Option<usize>) -> Operator {
+    Arc::new(GlobalLimitExec::new(one_stream(input), skip, take))
+}
+
+/// Each stream aggregates by itself. Their states are then merged, with the groups shared out by hash.
+pub(super) fn aggregate(input: Operator, keys: &[Expr], calls: &[AggregateCall]) -> Result<Operator> {
+    let schema = input.schema();
+    let groups = PhysicalGroupBy::new_single(numbered(keys, &input)?);
+    let functions = calls.iter().enumerate().map(|(index, call)| {
+        let mut arguments =
+            call.arguments.iter().map(|argument| physical(argument, &input)).collect::<Result<Vec<_>>>()?;
+        if arguments.is_empty() {
+            arguments.push(lit(datafusion_common::ScalarValue::Null)); // only tells how many rows there are
+        }
+        let builder = AggregateExprBuilder::new(accumulator::function(call), arguments);
+        Ok(Arc::new(builder.schema(schema.clone()).alias(format!("a{index}")).build()?))
+    });
+    let functions = functions.collect::<Result<Vec<_>>>()?;
+    let stage = |mode, groups: PhysicalGroupBy, input| -> Result<Operator> {
+        let no_filters = vec![None; functions.len()];
+        Ok(Arc::new(AggregateExec::try_new(mode, groups, functions.clone(), no_filters, input, schema.clone())?))
+    };
+    let (streams, merged_groups) = (streams(&input), groups.as_final());
+    if streams == 1 {
+        return stage(AggregateMode::Single, groups, input);
+    }
+    let by_key = Partitioning::Hash(groups.output_exprs(), streams);
+    let partial = stage(AggregateMode::Partial, groups, input)?;
+    match keys {
+        [] => stage(AggregateMode::Final, merged_groups, one_stream(partial)),
+        _ => {
+            stage(AggregateMode::FinalPartitioned, merged_groups, Arc::new(RepartitionExec::try_new(partial, by_key)?))
+        }
+    }
+}
+
+/// Keeps only the first `needed` rows, if that is known.
+pub(super) fn sort(input: Operator, keys: &[SortKey], needed: Option<usize>) -> Result<Operator> {
+    let mut order = Vec::new();
+    for SortKey { key, descending, nulls_first } in keys {
+        let by = |key: &Expr, descending| -> Result<_> {
+            Ok(PhysicalSortExpr::new(physical(key, &input)?, SortOptions { descending, nulls_first: *nulls_first }))
+        };
+        // NaN goes next to NULL in either direction.
+        if key.ty().is_float() {
+            order.push(by(&Expr::call("isNaN", vec![key.clone()])?, *nulls_first)?);
+        }
+        order.push(by(key, *descending)?);
+    }
+    let Some(order) = LexOrdering::new(order).filter(|_| needed != Some(0)) else { return Ok(input) };
+    // A heap of the first rows is allocated up front, and is slower than sorting once it is large.
+    const MAX_HEAP_ROWS: usize = 100_000;
+    let needed = needed.filter(|rows| *rows <= MAX_HEAP_ROWS);
+    let sorted: Operator =
+        Arc::new(SortExec::new(order.clone(), input).with_preserve_partitioning(true).with_fetch(needed));
+    Ok(match streams(&sorted) {
+        1 => sorted,
+        _ => Arc::new(SortPreservingMergeExec::new(order, sorted).with_fetch(needed)),
+    })
+}

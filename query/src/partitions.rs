@@ -1,0 +1,62 @@
+//! Statements on whole partitions: `OPTIMIZE`, `DROP PARTITION` and `TRUNCATE`.
+
+use rollhouse_config::Table;
+use rollhouse_sql::ast::{ObjectName, Partition};
+use rollhouse_sql::bind_expression;
+use rollhouse_storage::{Commit, partition_id};
+
+use crate::session::Session;
+use crate::{Engine, Error, Result};
+
+impl Engine {
+    pub(crate) async fn optimize(
+        &self,
+        table: &ObjectName,
+        partition: Option<&Partition>,
+        database: &str,
+    ) -> Result<()> {
+        // The snapshot is let go first, or it would keep every merged file on disk until the end.
+        let table = Session::new(self, database).table(table)?.clone();
+        let id = partition.map(|partition| identify(&table, partition)).transpose()?;
+        Ok(self.store.optimize(&table, id.as_deref()).await?)
+    }
+
+    /// Removes one partition, or all. Views keep what they have made of the rows.
+    pub(crate) async fn remove_rows(
+        &self,
+        table: &ObjectName,
+        partition: Option<&Partition>,
+        database: &str,
+    ) -> Result<()> {
+        let exclusive = self.store.exclusive().await;
+        let session = Session::new(self, database);
+        let table = session.table(table)?;
+        let id = partition.map(|partition| identify(table, partition)).transpose()?;
+        let parts = session.snapshot.parts(table.id).iter();
+        let retire = parts.filter(|part| id.as_ref().is_none_or(|id| part.partition_id == *id)).cloned().collect();
+        Ok(exclusive.commit(Commit { retire, ..Commit::new(&session.snapshot) }).await?)
+    }
+}
+
+fn identify(table: &Table, partition: &Partition) -> Result<String> {
+    let members = match partition {
+        Partition::Id(id) => return Ok(id.clone()),
+        Partition::Value(value) => value.tuple_members(),
+    };
+    if members.len() != table.partition_by.len() {
+        let (name, wanted, given) = (&table.name, table.partition_by.len(), members.len());
+        return Err(Error::invalid(format!("the partition key of {name} has {wanted} values, and {given} were given")));
+    }
+    let values = members.iter().zip(&table.partition_by).map(|(member, key)| {
+        // Through its text, so that a value which does not fit is refused instead of wrapping onto another partition.
+        let text = rollhouse_sql::Expr::call("toString", vec![bind_expression(member, &[])?])?;
+        let mut value = rollhouse_formats::ColumnBuilder::new(key.ty());
+        match text.as_str() {
+            Some(text) => value.append_text(text)?,
+            None if key.ty().is_nullable() && text.as_constant().is_some() => value.append_default(),
+            None => return Err(Error::invalid(format!("`{member}` is not a constant value of the partition key"))),
+        }
+        Ok(value.finish())
+    });
+    Ok(partition_id(table, &values.collect::<Result<Vec<_>>>()?)?)
+}

@@ -1,0 +1,105 @@
+//! The rollup API: finished numbers from any Summing or Aggregating table, with no SQL.
+
+mod request;
+mod shape;
+
+use arrow::array::Array;
+pub use request::RollupRequest;
+use rollhouse_config::DEFAULT_DATABASE;
+use rollhouse_formats::{OutputFormat, text_column};
+use rollhouse_sql::ast::{Expr, Select};
+use rollhouse_sql::{ErrorKind, TableName, suggestion};
+use serde::Serialize;
+use shape::Rollup;
+
+use crate::session::Session;
+use crate::{Answer, Engine, Result};
+
+#[derive(Debug, Serialize)]
+pub struct RollupSummary {
+    pub name: String,
+    pub time: Option<TimeSummary>,
+    pub dimensions: Vec<ColumnSummary>,
+    pub measures: Vec<ColumnSummary>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct TimeSummary {
+    pub column: String,
+    /// The width of a stored bucket, as a `step`.
+    pub resolution: String,
+    pub tz: String,
+    /// The starts of the first and the last stored bucket.
+    pub first: Option<String>,
+    pub last: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ColumnSummary {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub ty: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
+}
+
+impl Engine {
+    pub async fn rollups(&self) -> Result<Vec<RollupSummary>> {
+        let session = Session::new(self, DEFAULT_DATABASE);
+        let mut summaries = Vec::new();
+        for rollup in session.rollups() {
+            summaries.push(session.summary(&rollup).await?);
+        }
+        Ok(summaries)
+    }
+
+    /// `name` is as [`rollups`](Self::rollups) gives it, or the name of a view that fills the rollup.
+    pub fn query_rollup(&self, name: &str, request: &RollupRequest) -> Result<Answer> {
+        let session = Session::new(self, DEFAULT_DATABASE);
+        let schema = &session.snapshot.schema;
+        let (database, table) = name.split_once('.').unwrap_or((DEFAULT_DATABASE, name));
+        let table =
+            schema.table(&TableName::new(database, table)).or(schema.table(&TableName::new(DEFAULT_DATABASE, name)));
+        let rollup = table.ok().and_then(|table| Rollup::of(schema, table)).ok_or_else(|| {
+            let hint = suggestion(name, session.rollups().iter().map(Rollup::name));
+            ErrorKind::UnknownTable.error(format!("there is no rollup `{name}`{hint}"))
+        })?;
+        let format = request.format.as_deref().map_or(Ok(OutputFormat::Json), Self::output_format)?;
+        Ok(Answer { rows: Some(session.select(&request.select(&rollup)?.into())?), format })
+    }
+}
+
+impl Session<'_> {
+    fn rollups(&self) -> Vec<Rollup<'_>> {
+        let schema = &self.snapshot.schema;
+        schema.tables().filter_map(|table| Rollup::of(schema, table)).collect()
+    }
+
+    async fn summary(&self, rollup: &Rollup<'_>) -> Result<RollupSummary> {
+        let mut time = None;
+        if let Some((column, bucket)) = &rollup.time {
+            let items = ["min", "max"].map(|extreme| Expr::call(extreme, vec![rollup.reference(column)])).into();
+            let range = self.select(&Select { items, ..rollup.select() }.into())?.collect().await?;
+            let has_rows = !self.snapshot.parts(rollup.table.id).is_empty();
+            let edge = |index| -> Result<_> {
+                let text = text_column(column.ty.plain(), range.column(index))?;
+                Ok((has_rows && text.is_valid(0)).then(|| text.value(0).to_owned()))
+            };
+            let (resolution, tz) = (bucket.period.to_string(), bucket.zone.to_string());
+            time = Some(TimeSummary { column: column.name.clone(), resolution, tz, first: edge(0)?, last: edge(1)? });
+        }
+        let dimensions = rollup.dimensions.iter().map(|column| ColumnSummary {
+            name: column.name.clone(),
+            ty: column.ty.plain().to_string(),
+            function: None,
+        });
+        let items = rollup.measures.iter().map(|measure| rollup.finished(measure)).collect();
+        let finished = rollhouse_sql::bind_query(&Select { items, ..rollup.select() }.into(), self)?.columns;
+        let measures = rollup.measures.iter().zip(finished).map(|(measure, column)| ColumnSummary {
+            name: column.name,
+            ty: column.ty.to_string(),
+            function: Some(measure.function.clone()),
+        });
+        Ok(RollupSummary { name: rollup.name(), time, dimensions: dimensions.collect(), measures: measures.collect() })
+    }
+}

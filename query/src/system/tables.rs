@@ -1,0 +1,66 @@
+//! `system.tables`: tables and views. A view with an implicit target is one row.
+
+use rollhouse_config::{SYSTEM_DATABASE, Table, View};
+use rollhouse_formats::ColumnType;
+use rollhouse_sql::ast::{Commas, Expr};
+use rollhouse_storage::Snapshot;
+
+use super::{ALL, SystemTable};
+use crate::{Result, Rows};
+
+static COLUMNS: [(&str, ColumnType); 10] = [
+    ("database", ColumnType::String),
+    ("name", ColumnType::String),
+    ("engine", ColumnType::String),
+    ("create_table_query", ColumnType::String),
+    ("partition_key", ColumnType::String),
+    ("sorting_key", ColumnType::String),
+    ("primary_key", ColumnType::String),
+    ("total_rows", ColumnType::UInt64),
+    ("total_bytes", ColumnType::UInt64),
+    ("comment", ColumnType::String),
+];
+
+pub(super) static TABLE: SystemTable = SystemTable { name: "tables", columns: &COLUMNS, read };
+
+fn read(snapshot: &Snapshot) -> Result<Rows> {
+    let schema = &snapshot.schema;
+    let view_row = |view: &View| {
+        let own_table = schema.table(&view.name).ok().filter(|table| table.name == view.name);
+        let definition = view.declaration.to_string();
+        row(
+            snapshot,
+            [&view.name.database, &view.name.name, "MaterializedView", &definition],
+            own_table.map(|table| &**table),
+        )
+    };
+    let table_row = |table: &Table| {
+        let definition = table.declaration.to_string();
+        row(snapshot, [&table.name.database, &table.name.name, table.engine_name(), &definition], Some(table))
+    };
+    let tables = schema.tables().filter(|table| schema.view(&table.name).is_none());
+    let mut rows: Vec<_> =
+        tables.map(|table| table_row(table)).chain(schema.views().map(|view| view_row(view))).collect();
+    rows.extend(ALL.iter().map(|system| row(snapshot, [SYSTEM_DATABASE, system.name, "System", ""], None)));
+    rows.sort();
+    Rows::from_text(&COLUMNS, rows)
+}
+
+fn row(snapshot: &Snapshot, identity: [&str; 4], table: Option<&Table>) -> [String; 10] {
+    let [database, name, engine, definition] = identity.map(str::to_owned);
+    let clauses = table.and_then(|table| table.declaration.engine.clone()).unwrap_or_default();
+    let key = |key: Option<&Expr>| key.map(|key| Commas(key.tuple_members()).to_string()).unwrap_or_default();
+    let parts = table.map(|table| snapshot.parts(table.id)).unwrap_or_default();
+    [
+        database,
+        name,
+        engine,
+        definition,
+        key(clauses.partition_by.as_ref()),
+        key(clauses.order_by.as_ref().or(clauses.primary_key.as_ref())),
+        key(clauses.primary_key.as_ref().or(clauses.order_by.as_ref())),
+        parts.iter().map(|part| part.rows).sum::<u64>().to_string(),
+        parts.iter().map(|part| part.bytes).sum::<u64>().to_string(),
+        table.and_then(|table| table.declaration.comment.clone()).unwrap_or_default(),
+    ]
+}

@@ -1,0 +1,63 @@
+//! `/health`, `/ready`, `/metrics` and `/v1/sources`.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+use metrics_exporter_prometheus::{BuildError, PrometheusBuilder, PrometheusHandle};
+use serde_json::json;
+
+use crate::Server;
+
+const SECONDS_BUCKETS: [f64; 10] = [0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0, 60.0];
+const UPKEEP_INTERVAL: Duration = Duration::from_secs(10);
+
+/// The process's metrics recorder.
+#[derive(Clone)]
+pub struct Metrics(PrometheusHandle);
+
+impl Metrics {
+    /// Call once, inside a runtime, before anything records a metric.
+    pub fn install() -> Result<Self, BuildError> {
+        let handle = PrometheusBuilder::new().set_buckets(&SECONDS_BUCKETS)?.install_recorder()?;
+        let samples = handle.clone();
+        // Samples pile up until they are counted into buckets, and nothing may ever scrape them.
+        tokio::spawn(async move {
+            loop {
+                tokio::time::sleep(UPKEEP_INTERVAL).await;
+                samples.run_upkeep();
+            }
+        });
+        Ok(Self(handle))
+    }
+}
+
+pub(crate) async fn metrics(State(server): State<Server>) -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], server.metrics.0.render())
+}
+
+pub(crate) async fn sources(State(server): State<Server>) -> impl IntoResponse {
+    Json(json!({ "data": server.sources.status() }))
+}
+
+/// Degraded while ingestion or background work is held up. Gaps are past events, so they are shown but do not degrade.
+pub(crate) async fn health(State(server): State<Server>) -> impl IntoResponse {
+    let (sources, mut problems) = (server.sources.status(), server.store.problems());
+    problems.extend(
+        sources.iter().filter_map(|source| Some(format!("source {}: {}", source.name, source.problem.as_ref()?))),
+    );
+    let gaps: Vec<_> = sources.iter().flat_map(|source| &source.gaps).collect();
+    let (code, status) =
+        if problems.is_empty() { (StatusCode::OK, "ok") } else { (StatusCode::SERVICE_UNAVAILABLE, "degraded") };
+    (code, Json(json!({ "status": status, "problems": problems, "gaps": gaps })))
+}
+
+/// Queries can be answered, whatever the brokers are doing.
+pub(crate) async fn ready(State(server): State<Server>) -> impl IntoResponse {
+    match server.stop.is_cancelled() {
+        true => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
+        false => (StatusCode::OK, "ready\n"),
+    }
+}

@@ -1,0 +1,108 @@
+//! `rollhouse serve`: starts the pieces in order, reloads on SIGHUP, and stops them in order.
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rollhouse_config::Config;
+use rollhouse_ingest::Sources;
+use rollhouse_query::Engine;
+use rollhouse_server::{Metrics, Server};
+use rollhouse_storage::Store;
+use tokio::net::TcpListener;
+use tokio::runtime::Handle;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+
+use crate::{Files, Listen};
+
+/// Whatever is unfinished by then was not committed, and is done again after the next start.
+const SHUTDOWN_LIMIT: Duration = Duration::from_secs(9);
+
+pub async fn run(files: Files, listen: Listen, statements: Handle) -> Result<()> {
+    let config = files.load()?;
+    let hangups = signal(SignalKind::hangup())?;
+    let node = Node::start(&config, &files.data_dir(&config), listen.address(&config), statements).await?;
+    let _reloads = AbortOnDropHandle::new(tokio::spawn(reload_on(hangups, files, config, node.server.clone())));
+    node.run_until_signalled().await;
+    Ok(())
+}
+
+/// A running server.
+pub struct Node {
+    pub address: SocketAddr,
+    server: Server,
+    tasks: TaskTracker,
+    stop_signals: [Signal; 2],
+}
+
+impl Node {
+    pub async fn start(config: &Config, data_dir: &Path, listen: SocketAddr, statements: Handle) -> Result<Self> {
+        let metrics = Metrics::install()?;
+        // Bound first, so that a port in use is reported before anything is changed.
+        let no_port = || format!("cannot listen on {listen} (choose another address with --listen)");
+        let listener = TcpListener::bind(listen).await.with_context(no_port)?;
+        let address = listener.local_addr()?;
+        config.plan(&Store::read_schema(data_dir).await?)?;
+
+        let store = Store::open(data_dir).await?;
+        let engine = Engine::new(store.clone());
+        apply(&engine, config).await?;
+        let stop_signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
+        let sources = Sources::start(store.clone(), config.sources.clone());
+        let server = Server { engine, store, sources, metrics, statements, stop: CancellationToken::new() };
+
+        let (tasks, http, Server { store, stop, .. }) = (TaskTracker::new(), server.clone(), server.clone());
+        tasks.spawn(async move { store.maintain(stop).await });
+        tasks.spawn(http.serve(listener));
+        tasks.close();
+        if !address.ip().is_loopback() {
+            tracing::warn!("there is no authentication: whoever can reach {address} can read and drop every table");
+        }
+        tracing::info!(data_dir = %data_dir.display(), "listening on http://{address}");
+        Ok(Self { address, server, tasks, stop_signals })
+    }
+
+    pub async fn run_until_signalled(mut self) {
+        let [terminate, interrupt] = &mut self.stop_signals;
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        tracing::info!("stopping");
+        self.server.stop.cancel();
+        let orderly = async {
+            tokio::join!(self.server.sources.shutdown(), self.tasks.wait());
+            self.server.store.close().await;
+        };
+        if tokio::time::timeout(SHUTDOWN_LIMIT, orderly).await.is_err() {
+            tracing::warn!("stopped with requests still running");
+        }
+    }
+}
+
+async fn apply(engine: &Engine, config: &Config) -> Result<()> {
+    engine.apply_config(config).await?.iter().for_each(|step| tracing::info!("config: {step}"));
+    Ok(())
+}
+
+async fn reload_on(mut hangups: Signal, files: Files, first: Config, server: Server) {
+    while hangups.recv().await.is_some() {
+        let reload = async {
+            let config = files.load()?;
+            if (config.listen, &config.data_dir) != (first.listen, &first.data_dir) {
+                anyhow::bail!("`listen` and `data_dir` change only with a restart");
+            }
+            let (engine, wanted) = (server.engine.clone(), config.clone());
+            server.statements.spawn(async move { apply(&engine, &wanted).await }).await??;
+            server.sources.configure(config.sources);
+            Ok(())
+        };
+        match reload.await {
+            Ok(()) => tracing::info!("config reloaded"),
+            Err(error) => tracing::error!("config not reloaded, and nothing changed: {error:#}"),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The protocol around a statement.
+
+use std::io::Read;
+
+use crate::server::{Server, read};
+
+#[test]
+fn a_statement_comes_in_the_url_the_body_or_both() {
+    let server = Server::empty();
+    assert_eq!(server.get("/ping"), (200, "Ok.\n".to_owned()));
+    assert_eq!(server.get("/?query=SELECT+1%2B1"), (200, "2\n".to_owned()));
+    server.sql("CREATE DATABASE shop");
+    server.sql("CREATE TABLE shop.sales (n UInt8) ENGINE = MergeTree ORDER BY n");
+    assert_eq!(
+        server.post("/?database=shop&query=INSERT+INTO+sales+FORMAT+JSONEachRow", "{\"n\":1}\r\n{\"n\":2}\r\n").0,
+        200
+    );
+    let answer =
+        server.post("/?database=shop&default_format=CSVWithNames", "SELECT currentDatabase() AS d, sum(n) FROM sales");
+    assert_eq!(answer, (200, "\"d\",\"sum(n)\"\n\"shop\",3\n".to_owned()));
+}
+
+#[test]
+fn get_never_writes() {
+    let server = Server::empty();
+    assert_eq!(server.get("/?query=CREATE+DATABASE+shop").0, 405);
+    assert_eq!(server.sql("SHOW DATABASES"), "default\nsystem");
+}
+
+#[test]
+fn a_setting_that_cannot_be_honoured_is_refused_by_name() {
+    let server = Server::empty();
+    let (status, body) = server.post("/?additional_table_filters=x", "SELECT 1");
+    assert!(status != 200 && body.contains("additional_table_filters"), "{body}");
+    server.assert_refused("SELECT * FROM (SELECT 1 SETTINGS join_use_nulls = 1)", "join_use_nulls");
+    server.assert_refused("SELECT 1 FORMAT Pretty SETTINGS max_threads = 1", "Pretty");
+    assert_eq!(server.post("/?max_threads=2", "SELECT 1 SETTINGS max_threads = 1"), (200, "1\n".to_owned()));
+}
+
+#[test]
+fn an_error_gives_the_place_and_a_suggestion() {
+    let server = Server::empty();
+    server.assert_refused(
+        "SELECT 1,\n  numbr FROM numbers(1)",
+        "line 2, column 3: there is no column `numbr`; did you mean `number`?",
+    );
+}
+
+#[test]
+fn a_failure_after_output_has_begun_is_never_a_clean_short_answer() {
+    let server = Server::empty();
+    let query = "SELECT number, intDiv(1, 1000000 - number) FROM numbers(2000000)";
+    let mut response = server.agent.post(&server.url).send(query).unwrap();
+    let mut body = Vec::new();
+    assert_eq!(response.status(), 200);
+    assert!(response.body_mut().as_reader().read_to_end(&mut body).is_err());
+    assert!(body.starts_with(b"0\t0\n"));
+}
+
+#[test]
+fn the_deepest_statements_are_answered_or_refused_and_the_server_lives() {
+    let server = Server::empty();
+    let nested =
+        |levels: usize| format!("SELECT {}number{} FROM numbers(1)", "abs(1 + ".repeat(levels), ")".repeat(levels));
+    assert_eq!(server.sql(&nested(90)), "90");
+    server.assert_refused(&nested(50_000), "levels deep");
+    let subqueries = format!("{}SELECT 1 AS n{}", "SELECT sum(n) AS n FROM (".repeat(150), ")".repeat(150));
+    assert_eq!(server.sql(&subqueries), "1");
+    let doubling: String = (1..60).map(|n| format!(", a{} + a{} AS a{n}", n - 1, n - 1)).collect();
+    server.assert_refused(&format!("SELECT number AS a0{doubling} FROM numbers(1)"), "aliases expanded");
+}
+
+#[test]
+fn another_sites_page_cannot_use_the_server() {
+    let server = Server::empty();
+    let with = |name, value: &str| read(server.agent.post(&server.url).header(name, value).send("SELECT 1")).0;
+    assert_eq!(with("Origin", "https://example.com"), 403);
+    assert_eq!(with("Origin", "null"), 403);
+    assert_eq!(with("Host", "example.com:8123"), 403);
+    assert_eq!(with("Host", "localhost:8123"), 200);
+    assert_eq!(with("Origin", &server.url), 200);
+}
+
+#[test]
+fn metrics_count_statements() {
+    let server = Server::empty();
+    server.sql("SELECT 1");
+    server.sql("SELECT 2");
+    assert!(server.get("/metrics").1.contains("rollhouse_statements_total{outcome=\"ok\"} 2\n"));
+}

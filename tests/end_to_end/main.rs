@@ -1,0 +1,10 @@
+//! Tests of the real binary, as one executable, since each executable has to be linked.
+
+mod command_line;
+mod exactly_once;
+mod http;
+mod kafka;
+mod rollup_api;
+mod server;
+mod sql_scripts;
+mod tables;

@@ -1,0 +1,69 @@
+//! Runs a view's query over one batch, on the caller's thread.
+//!
+//! A run has next to no fixed cost, which is what lets `isolate.rs` try thousands of small slices.
+
+use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array};
+use arrow::compute::{FilterBuilder, take};
+use rollhouse_aggregates::group_rows;
+use rollhouse_config::View;
+use rollhouse_formats::{Block, BlockColumn};
+use rollhouse_sql::{AggregateCall, ErrorKind, Expr, Plan};
+
+use crate::Result;
+
+struct Rows {
+    columns: Vec<ArrayRef>,
+    count: usize,
+}
+
+/// What `view` inserts into its target when `source` is inserted into the table that it reads.
+pub(crate) fn fire(view: &View, source: &RecordBatch) -> Result<Block> {
+    let rows = run(&view.query.plan, source)?;
+    let columns = view.query.columns.iter().zip(rows.columns);
+    let columns = columns.map(|(column, values)| BlockColumn::complete(&column.name, values));
+    Ok(Block { rows: rows.count, columns: columns.collect() })
+}
+
+fn run(plan: &Plan, source: &RecordBatch) -> Result<Rows> {
+    match plan {
+        Plan::Scan { columns, .. } => {
+            Ok(Rows { columns: source.project(columns)?.columns().to_vec(), count: source.num_rows() })
+        }
+        Plan::Filter { input, condition } => run(input, source)?.filter(condition),
+        Plan::Project { input, outputs } => {
+            let rows = run(input, source)?;
+            Ok(Rows { columns: rows.evaluate(outputs)?, count: rows.count })
+        }
+        Plan::Aggregate { input, keys, calls } => run(input, source)?.aggregate(keys, calls),
+        Plan::Numbers(_) | Plan::Sort { .. } | Plan::Limit { .. } | Plan::Union(_) => {
+            Err(ErrorKind::Unsupported.error("a view may only filter, compute and group its table's rows").into())
+        }
+    }
+}
+
+impl Rows {
+    fn evaluate(&self, exprs: &[Expr]) -> Result<Vec<ArrayRef>> {
+        exprs.iter().map(|expr| Ok(expr.evaluate(&self.columns, self.count)?)).collect()
+    }
+
+    fn filter(&self, condition: &Expr) -> Result<Self> {
+        let keep = FilterBuilder::new(condition.evaluate(&self.columns, self.count)?.as_boolean()).optimize().build();
+        let columns = self.columns.iter().map(|column| keep.filter(column)).collect::<Result<_, _>>()?;
+        Ok(Self { columns, count: keep.count() })
+    }
+
+    /// No rows give no groups, even with no keys, so that a view's output does not depend on how rows were batched.
+    fn aggregate(&self, keys: &[Expr], calls: &[AggregateCall]) -> Result<Self> {
+        let keys = self.evaluate(keys)?;
+        let groups = group_rows(&keys, self.count)?;
+        let count = groups.first_rows.len();
+        let first_rows = UInt32Array::from(groups.first_rows);
+        let mut columns = keys.iter().map(|key| take(key, &first_rows, None)).collect::<Result<Vec<_>, _>>()?;
+        for call in calls {
+            let mut accumulator = call.function.accumulator();
+            accumulator.update(&self.evaluate(&call.arguments)?, &groups.ids, count)?;
+            columns.push(accumulator.finish(count)?);
+        }
+        Ok(Self { columns, count })
+    }
+}
