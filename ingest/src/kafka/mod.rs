@@ -49,6 +49,12 @@ pub fn cause(error: &KafkaError) -> String {
     error.rdkafka_error_code().map_or_else(|| error.to_string(), |code| code.to_string())
 }
 
+/// librdkafka's own cluster, which tests and demos run on, leaves the checksum of its transaction markers at zero.
+/// No Kafka broker does, and a marker's size is fixed, so damage is not taken for this.
+pub fn is_marker_without_checksum(failure: &str) -> bool {
+    failure.contains("(66 bytes) failed CRC32C check (original 0x0 ")
+}
+
 fn partition_list<'a>(entries: impl IntoIterator<Item = (&'a Partition, Offset)>) -> KafkaResult<TopicPartitionList> {
     let mut list = TopicPartitionList::new();
     for (partition, offset) in entries {

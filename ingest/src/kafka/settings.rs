@@ -22,7 +22,7 @@ pub fn connection(brokers: &str) -> ClientConfig {
     config
 }
 
-pub fn consumer(source: &Source) -> ClientConfig {
+pub fn consumer(source: &Source, verify_checksums: bool) -> ClientConfig {
     // Some brokers sit out the whole wait even when a message arrives, so it has to be a small part of the interval.
     let fetch_wait = (source.flush_interval / 4).clamp(Duration::from_millis(10), Duration::from_millis(250));
     let mut config = connection(&source.brokers);
@@ -35,7 +35,7 @@ pub fn consumer(source: &Source) -> ClientConfig {
         .set("session.timeout.ms", "10000")
         // The only way to learn of transaction markers and compacted offsets at the end of a log.
         .set("enable.partition.eof", "true")
-        .set("check.crcs", "true")
+        .set("check.crcs", verify_checksums.to_string())
         .set("fetch.wait.max.ms", fetch_wait.as_millis().to_string())
         // A response is unpacked all at once, to about ten times its size, and should still be in the cache when it
         // is decoded. Brokers send a larger record batch regardless.

@@ -52,6 +52,8 @@ pub struct Lane {
 enum Restart {
     /// A row failed after decoding, and its message is needed for the dead letter.
     KeepOriginals,
+    /// The brokers do not fill checksums in.
+    SkipChecksums,
     /// The table or a topic is no longer the one that the run started with.
     Outdated,
     Failed(String),
@@ -61,6 +63,13 @@ impl Restart {
     fn failed(cause: impl Display) -> Self {
         Self::Failed(cause.to_string())
     }
+}
+
+/// What earlier runs have found to be needed.
+#[derive(Clone, Copy, Default)]
+struct Lessons {
+    keep_originals: bool,
+    skip_checksums: bool,
 }
 
 /// The clients of one run.
@@ -73,12 +82,12 @@ struct Clients {
 impl Lane {
     pub async fn run_until(self, stop: CancellationToken) {
         let mut backoff = Backoff::default();
-        let mut keep_originals = false;
+        let mut lessons = Lessons::default();
         while !stop.is_cancelled() {
             let began = Instant::now();
             let (lane, stop_run) = (self.clone(), stop.clone());
             // As a task of its own, so that a panic ends only this run.
-            let outcome = tokio::spawn(async move { lane.run(keep_originals, stop_run).await }).await;
+            let outcome = tokio::spawn(async move { lane.run(lessons, stop_run).await }).await;
             self.progress.clear_problem(self.index, Stage::Write);
             if began.elapsed() >= SETTLING_TIME {
                 backoff = Backoff::default();
@@ -86,8 +95,12 @@ impl Lane {
             match outcome.unwrap_or_else(|panic| Err(Restart::Failed(format!("internal error, restarting: {panic}")))) {
                 Ok(()) => return,
                 Err(Restart::KeepOriginals) => {
-                    keep_originals = true;
+                    lessons.keep_originals = true;
                     continue;
+                }
+                Err(Restart::SkipChecksums) => {
+                    tracing::warn!(source = self.source().name, "the brokers write no checksums; no longer checking");
+                    lessons.skip_checksums = true;
                 }
                 Err(Restart::Outdated) => {}
                 Err(Restart::Failed(problem)) => self.progress.set_problem(self.index, Stage::Run, problem),
@@ -100,17 +113,18 @@ impl Lane {
         &self.definition.source
     }
 
-    async fn run(&self, keep_originals: bool, stop: CancellationToken) -> Result<(), Restart> {
+    async fn run(&self, lessons: Lessons, stop: CancellationToken) -> Result<(), Restart> {
         let cluster = self.clusters.get(&self.source().brokers).map_err(Restart::failed)?;
         let Some(ledger) = stop.run_until_cancelled(self.load_ledger(&cluster)).await.transpose()? else {
             return Ok(());
         };
         let columns = self.definition.table(&self.store.snapshot().schema).map_err(Restart::Failed)?.input_columns();
         let closed = CancellationToken::new();
-        let consumer = Consumer::new(self.source(), closed.clone().drop_guard()).map_err(Restart::failed)?;
+        let consumer = Consumer::new(self.source(), !lessons.skip_checksums, closed.clone().drop_guard())
+            .map_err(Restart::failed)?;
         {
             let clients = Clients { cluster, consumer: Arc::new(Detached::new(consumer)) };
-            let builder = BatchBuilder::new(&columns, self.source(), self.count, keep_originals);
+            let builder = BatchBuilder::new(&columns, self.source(), self.count, lessons.keep_originals);
             let (batch_sender, batches) = mpsc::channel(1);
             let (halt_sender, halts) = mpsc::unbounded_channel();
             let (reader, reading) = Reader::spawn(self.source(), &clients, builder, batch_sender, halt_sender);

@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use super::{Clients, Restart};
 use crate::batch::{Advance, Batch, BatchBuilder};
 use crate::flush::FlushTimer;
-use crate::kafka::{Consumer, Detached, Event, Partition, Run, cause, run_detached};
+use crate::kafka::{Consumer, Detached, Event, Partition, Run, cause, is_marker_without_checksum, run_detached};
 use crate::ledger::Position;
 use crate::start::Start;
 
@@ -199,6 +199,9 @@ impl Reader {
                     cursor.has_moved |= offset > cursor.position.offset;
                     cursor.position.offset = cursor.position.offset.max(offset);
                     cursor.is_at_end = true;
+                }
+                Event::Failure(_, failure) if is_marker_without_checksum(&failure) => {
+                    return Err(Restart::SkipChecksums);
                 }
                 Event::Failure(code, failure) => self.halt(index, code, failure)?,
             }

@@ -36,8 +36,8 @@ unsafe impl Sync for Consumer {}
 
 impl Consumer {
     /// Does not wait for a connection. `closed` is dropped once the consumer has closed.
-    pub fn new(source: &Source, closed: DropGuard) -> KafkaResult<Self> {
-        let config = ManuallyDrop::new(settings::consumer(source).create_native_config()?);
+    pub fn new(source: &Source, verify_checksums: bool, closed: DropGuard) -> KafkaResult<Self> {
+        let config = ManuallyDrop::new(settings::consumer(source, verify_checksums).create_native_config()?);
         let hooks =
             NonNull::from(Box::leak(Box::new(Hooks { log: ClientLog::new(&source.name), pacer: Pacer::new() })));
         let mut reason = [0; 512];
