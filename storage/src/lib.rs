@@ -1,1 +1,31 @@
 //! Parts, the catalog and its commit, snapshots, scans and merges.
+
+mod catalog;
+mod commit;
+mod directory;
+mod error;
+mod maintain;
+mod merge;
+mod part;
+mod partition;
+mod scan;
+mod snapshot;
+mod sort;
+mod store;
+mod telemetry;
+mod ttl;
+
+pub use commit::{Commit, Exclusive, OffsetMove, PartitionKey};
+pub use error::{Conflict, Error, Result};
+pub use part::{NewPart, Part};
+pub use partition::partition_id;
+pub use scan::{Folding, Scan};
+pub use snapshot::Snapshot;
+pub use sort::{SortedRows, sort_rows};
+pub use store::{Clock, Store};
+
+/// Rows on their way from parts to a reader or to another part.
+type Batches = futures::stream::BoxStream<'static, Result<arrow::array::RecordBatch>>;
+
+#[cfg(test)]
+mod tests;

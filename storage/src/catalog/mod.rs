@@ -1,0 +1,190 @@
+//! The catalog: definitions, live parts and offsets in SQLite. Unsigned numbers are stored as signed ones of the same bits.
+
+mod transaction;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rollhouse_config::{ObjectId, Schema, StoredDefinition};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteRow, SqliteSynchronous};
+use sqlx::{ConnectOptions, Connection, Row, SqliteConnection};
+
+pub(crate) use transaction::{Change, Outcome};
+
+use crate::part::{Files, PartFile, Place, StoredFile};
+use crate::partition::Partition;
+use crate::ttl::Expiry;
+use crate::{Error, NewPart, Part, PartitionKey, Result, Snapshot};
+
+/// Covers the catalog's tables and the layout of parts.
+const FORMAT_VERSION: i64 = 1;
+
+pub(crate) struct Catalog {
+    path: PathBuf,
+    /// `None` after a failure, so that the next use starts clean.
+    connection: Option<SqliteConnection>,
+}
+
+impl Catalog {
+    pub async fn open(path: PathBuf, has_part_files: bool) -> Result<Self> {
+        let lost = || {
+            Error::Format(format!(
+                "the catalog {} is missing or empty, but there are parts beside it; restore it from a backup, or move \
+                 the directory `parts` away to start with no data",
+                path.display()
+            ))
+        };
+        if has_part_files && !path.exists() {
+            return Err(lost());
+        }
+        let mut connection = writing(&path).create_if_missing(true).connect().await?;
+        if !is_initialised(&mut connection, &path).await? {
+            if has_part_files {
+                return Err(lost());
+            }
+            let mut transaction = connection.begin().await?;
+            sqlx::raw_sql(include_str!("tables.sql")).execute(&mut *transaction).await?;
+            sqlx::query("INSERT INTO store VALUES ($1, 0, 0, $2)")
+                .bind(FORMAT_VERSION)
+                .bind(Schema::new().next_id().0 as i64)
+                .execute(&mut *transaction)
+                .await?;
+            transaction.commit().await?;
+        }
+        Ok(Self { path, connection: Some(connection) })
+    }
+
+    /// Changes nothing on disk, and works beside a running server.
+    pub async fn read_schema(path: &Path) -> Result<Schema> {
+        if !path.exists() {
+            return Ok(Schema::new());
+        }
+        // With no log there is no writer, and even a read-only connection would create one.
+        let at_rest = !path.with_extension("sqlite-wal").exists();
+        let options = SqliteConnectOptions::new().filename(path).read_only(true).immutable(at_rest);
+        let mut connection = options.connect().await?;
+        let mut transaction = connection.begin().await?;
+        let schema = match is_initialised(&mut transaction, path).await? {
+            true => load_schema(&mut transaction).await?,
+            false => Schema::new(),
+        };
+        transaction.rollback().await?;
+        connection.close().await?;
+        Ok(schema)
+    }
+
+    pub async fn load(&mut self, files: &Arc<Files>) -> Result<Snapshot> {
+        let connection = self.connection().await?;
+        let schema = Arc::new(load_schema(connection).await?);
+        let (schema_version, last_commit): (i64, i64) =
+            sqlx::query_as("SELECT schema_version, last_commit FROM store").fetch_one(&mut *connection).await?;
+        let rows = sqlx::query("SELECT * FROM parts").fetch_all(connection).await?;
+        let parts = rows.iter().map(|row| load_part(row, files).map(Arc::new)).collect::<Result<Vec<_>>>()?;
+        Ok(Snapshot::empty(schema, schema_version as u64, last_commit as u64).with_parts(&parts, &[]))
+    }
+
+    pub async fn last_commit(&mut self) -> Result<u64> {
+        let query = sqlx::query_scalar::<_, i64>("SELECT last_commit FROM store");
+        let found = query.fetch_one(self.connection().await?).await;
+        Ok(found.inspect_err(|_| self.connection = None)? as u64)
+    }
+
+    pub async fn offsets(&mut self, cluster: &str, group: &str) -> Result<Vec<(PartitionKey, i64)>> {
+        let query = sqlx::query_as::<_, (String, i32, i64)>(
+            "SELECT topic, partition_number, next_offset FROM offsets WHERE cluster_id = $1 AND consumer_group = $2 \
+             ORDER BY topic, partition_number",
+        );
+        let rows = query.bind(cluster).bind(group).fetch_all(self.connection().await?).await;
+        let entry = |(topic, partition, offset)| {
+            (PartitionKey { cluster: cluster.into(), group: group.into(), topic, partition }, offset)
+        };
+        Ok(rows.inspect_err(|_| self.connection = None)?.into_iter().map(entry).collect())
+    }
+
+    /// Ends any open transaction too.
+    pub async fn disconnect(&mut self) {
+        if let Some(connection) = self.connection.take()
+            && let Err(error) = connection.close().await
+        {
+            tracing::warn!(%error, "cannot close the catalog cleanly");
+        }
+    }
+
+    async fn connection(&mut self) -> Result<&mut SqliteConnection> {
+        let connection = match self.connection.take() {
+            Some(connection) => connection,
+            None => writing(&self.path).connect().await?,
+        };
+        Ok(self.connection.insert(connection))
+    }
+}
+
+fn writing(path: &Path) -> SqliteConnectOptions {
+    SqliteConnectOptions::new()
+        .filename(path)
+        .journal_mode(SqliteJournalMode::Wal)
+        .synchronous(SqliteSynchronous::Full)
+        // On macOS a plain fsync stops at the drive's cache.
+        .pragma("fullfsync", "ON")
+        .disable_statement_logging()
+}
+
+/// Also refuses a format that this version does not know.
+async fn is_initialised(connection: &mut SqliteConnection, path: &Path) -> Result<bool> {
+    let tables: i64 = sqlx::query_scalar("SELECT count(*) FROM sqlite_master").fetch_one(&mut *connection).await?;
+    if tables == 0 {
+        return Ok(false);
+    }
+    let version: i64 = sqlx::query_scalar("SELECT format_version FROM store").fetch_one(connection).await?;
+    if version != FORMAT_VERSION {
+        return Err(Error::Format(format!(
+            "{} has storage format {version}, and rollhouse {} reads format {FORMAT_VERSION}; use the version that wrote \
+             it, or a later one",
+            path.display(),
+            env!("CARGO_PKG_VERSION"),
+        )));
+    }
+    Ok(true)
+}
+
+async fn load_schema(connection: &mut SqliteConnection) -> Result<Schema> {
+    let unreadable = |cause: String| Error::Format(format!("a definition in the catalog cannot be read: {cause}"));
+    let next_id: i64 = sqlx::query_scalar("SELECT next_object_id FROM store").fetch_one(&mut *connection).await?;
+    let rows: Vec<(i64, String, String)> =
+        sqlx::query_as("SELECT id, origin, statement FROM definitions ORDER BY position").fetch_all(connection).await?;
+    let definition = |(id, origin, sql): (i64, String, String)| {
+        let origin = origin.parse().map_err(|_| unreadable(format!("`{origin}` is not an origin")))?;
+        Ok(StoredDefinition { id: ObjectId(id as u64), origin, sql })
+    };
+    let stored = rows.into_iter().map(definition).collect::<Result<Vec<_>>>()?;
+    Schema::restore(&stored, ObjectId(next_id as u64)).map_err(|error| unreadable(error.to_string()))
+}
+
+fn load_part(row: &SqliteRow, files: &Arc<Files>) -> Result<Part> {
+    let unsigned = |column: &str| row.try_get::<i64, _>(column).map(|number| number as u64);
+    let place = Place {
+        first_commit: unsigned("first_commit")?,
+        last_commit: unsigned("last_commit")?,
+        level: unsigned("merge_level")? as u32,
+    };
+    let part = NewPart {
+        table: ObjectId(unsigned("table_id")?),
+        partition: Partition { id: row.try_get("partition_id")?, value: row.try_get("partition_value")? },
+        created: row.try_get("created")?,
+        expiry: Expiry {
+            rules: unsigned("ttl_rules")?,
+            first: row.try_get("first_expiry")?,
+            last: row.try_get("last_expiry")?,
+        },
+        stored: StoredFile {
+            file: PartFile::live(files, row.try_get("location")?),
+            rows: unsigned("row_count")?,
+            bytes: unsigned("byte_count")?,
+            tail_offset: unsigned("tail_offset")?,
+            tail_checksum: unsigned("tail_checksum")?,
+            bounds: row.try_get("key_bounds")?,
+        },
+        place: Some(place),
+    };
+    Ok(part.into_part(place))
+}

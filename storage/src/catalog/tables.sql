@@ -1,0 +1,43 @@
+-- One row.
+CREATE TABLE store (
+    format_version BIGINT NOT NULL,
+    last_commit    BIGINT NOT NULL,
+    schema_version BIGINT NOT NULL,
+    next_object_id BIGINT NOT NULL
+);
+
+CREATE TABLE definitions (
+    position  BIGINT PRIMARY KEY,
+    id        BIGINT NOT NULL,
+    origin    TEXT NOT NULL,
+    statement TEXT NOT NULL
+);
+
+-- The live parts. A retired part's row is deleted.
+CREATE TABLE parts (
+    location        TEXT PRIMARY KEY,
+    table_id        BIGINT NOT NULL,
+    partition_id    TEXT NOT NULL,
+    partition_value TEXT NOT NULL,
+    first_commit    BIGINT NOT NULL,
+    last_commit     BIGINT NOT NULL,
+    merge_level     BIGINT NOT NULL,
+    row_count       BIGINT NOT NULL,
+    byte_count      BIGINT NOT NULL,
+    created         BIGINT NOT NULL,
+    tail_offset     BIGINT NOT NULL,
+    tail_checksum   BIGINT NOT NULL,
+    key_bounds      BYTEA NOT NULL,
+    ttl_rules       BIGINT NOT NULL,
+    first_expiry    BIGINT NOT NULL,
+    last_expiry     BIGINT NOT NULL
+);
+
+CREATE TABLE offsets (
+    cluster_id       TEXT NOT NULL,
+    consumer_group   TEXT NOT NULL,
+    topic            TEXT NOT NULL,
+    partition_number INTEGER NOT NULL,
+    next_offset      BIGINT NOT NULL,
+    PRIMARY KEY (cluster_id, consumer_group, topic, partition_number)
+);

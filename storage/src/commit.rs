@@ -1,0 +1,219 @@
+//! The one atomic commit.
+//!
+//! - The published snapshot is what the catalog holds, except while a commit is in doubt; and no commit starts and no
+//!   offset is read until that doubt is settled.
+//! - A file is removed only when it is certain that no catalog, even one recovered after a power cut, names it.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
+use std::time::Instant;
+
+use rollhouse_config::{Schema, Table};
+use rollhouse_sql::ErrorKind;
+use tokio::sync::OwnedMutexGuard;
+
+use crate::catalog::{Catalog, Change, Outcome};
+use crate::part::Place;
+use crate::{Conflict, Error, NewPart, Part, Result, Snapshot, Store, telemetry};
+
+pub struct Commit {
+    /// The version of the definitions that the commit was built under.
+    pub schema_version: u64,
+    /// Parts of one partition keep this order.
+    pub add: Vec<NewPart>,
+    pub retire: Vec<Arc<Part>>,
+    pub offsets: Vec<OffsetMove>,
+    /// Replaces the definitions. The parts of tables that are gone are retired.
+    pub schema: Option<Schema>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct PartitionKey {
+    pub cluster: String,
+    pub group: String,
+    pub topic: String,
+    pub partition: i32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OffsetMove {
+    pub key: PartitionKey,
+    /// Must equal what is stored.
+    pub from: Option<i64>,
+    pub to: i64,
+}
+
+/// Holds back every other commit until it is dropped.
+pub struct Exclusive {
+    store: Store,
+    turn: Arc<OwnedMutexGuard<()>>,
+}
+
+/// The catalog, and what is not yet known about it.
+pub(crate) struct Ledger {
+    pub catalog: Catalog,
+    pub closed: bool,
+    in_doubt: Option<Change>,
+    /// Added by commits that failed in their last step and are not in the catalog. Such a commit may yet be in its
+    /// log, where recovery would find it, until a later one has overwritten it.
+    abandoned: Vec<Arc<Part>>,
+}
+
+impl Commit {
+    pub fn new(snapshot: &Snapshot) -> Self {
+        let schema_version = snapshot.schema_version;
+        Self { schema_version, add: Vec::new(), retire: Vec::new(), offsets: Vec::new(), schema: None }
+    }
+}
+
+impl Display for PartitionKey {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "topic {} partition {} (group {})", self.topic, self.partition, self.group)
+    }
+}
+
+impl Store {
+    /// Makes all of it durable and visible, or none. If this is cancelled or gives `Error::Unavailable`, it may be either.
+    pub async fn commit(&self, commit: Commit) -> Result<()> {
+        self.exclusive().await.commit(commit).await
+    }
+
+    pub async fn exclusive(&self) -> Exclusive {
+        Exclusive { store: self.clone(), turn: Arc::new(self.0.commit_turn.clone().lock_owned().await) }
+    }
+
+    /// The next offset to read, for each partition that the group has read from.
+    pub async fn offsets(&self, cluster: &str, group: &str) -> Result<Vec<(PartitionKey, i64)>> {
+        let mut ledger = self.0.ledger.lock().await;
+        ledger.settle(self).await?;
+        ledger.catalog.offsets(cluster, group).await
+    }
+}
+
+impl Exclusive {
+    pub async fn commit(&self, commit: Commit) -> Result<()> {
+        let (store, turn) = (self.store.clone(), self.turn.clone());
+        // A task of its own, so that a caller who gives up cannot leave the catalog ahead of the snapshot.
+        let task = self.store.0.files.tasks.spawn(async move {
+            let started = Instant::now();
+            let result = store.0.ledger.lock().await.commit(&store, commit).await;
+            telemetry::commit_ended(&result, started.elapsed());
+            drop(turn);
+            result
+        });
+        task.await?
+    }
+}
+
+impl Ledger {
+    pub fn new(catalog: Catalog) -> Self {
+        Self { catalog, closed: false, in_doubt: None, abandoned: Vec::new() }
+    }
+
+    async fn commit(&mut self, store: &Store, commit: Commit) -> Result<()> {
+        self.settle(store).await?;
+        let Some(change) = work_out(&store.snapshot(), commit)? else { return Ok(()) };
+        change.added.iter().for_each(|part| part.stored.file.keep());
+        match self.catalog.apply(&change).await {
+            Outcome::Committed => {
+                self.publish(store, change);
+                Ok(())
+            }
+            Outcome::RolledBack(error) => {
+                change.added.iter().for_each(|part| part.stored.file.release());
+                Err(error)
+            }
+            Outcome::Unknown(error) => {
+                self.in_doubt = Some(change);
+                if self.settle(store).await.unwrap_or(false) { Ok(()) } else { Err(error) }
+            }
+        }
+    }
+
+    /// Asks the catalog about the commit in doubt, if there is one, and says whether it went through.
+    async fn settle(&mut self, store: &Store) -> Result<bool> {
+        if self.closed {
+            return Err(Error::stopping());
+        }
+        if self.in_doubt.is_none() {
+            return Ok(false);
+        }
+        let stored = self.catalog.last_commit().await?;
+        match self.in_doubt.take() {
+            Some(change) if change.result.last_commit == stored => {
+                self.publish(store, change);
+                Ok(true)
+            }
+            failed => {
+                self.abandoned.extend(failed.into_iter().flat_map(|change| change.added));
+                Ok(false)
+            }
+        }
+    }
+
+    fn publish(&mut self, store: &Store, change: Change) {
+        change.retired.iter().chain(&self.abandoned).for_each(|part| part.stored.file.release());
+        self.abandoned.clear();
+        telemetry::parts_changed(&store.snapshot(), &change);
+        store.publish(change.result);
+    }
+}
+
+/// `None` if there is nothing to change.
+fn work_out(current: &Snapshot, commit: Commit) -> Result<Option<Change>> {
+    let Commit { schema_version, add, mut retire, offsets, schema } = commit;
+    if schema_version != current.schema_version {
+        return Err(Conflict::DefinitionsChanged.into());
+    }
+    if add.is_empty() && retire.is_empty() && offsets.is_empty() && schema.is_none() {
+        return Ok(None);
+    }
+    if let Some(schema) = &schema {
+        retire.extend(current.all_parts().filter(|part| schema.table_by_id(part.table).is_none()).cloned());
+    }
+    let mut seen = HashSet::new();
+    retire.retain(|part| seen.insert(Arc::as_ptr(part)));
+
+    // The commit takes one number, or as many as it adds parts to any one partition.
+    let mut last_commit = current.last_commit + 1;
+    let mut numbers = HashMap::new();
+    let mut added = Vec::new();
+    for part in add {
+        schema.as_ref().unwrap_or(&current.schema).table_by_id(part.table).ok_or(Conflict::DefinitionsChanged)?;
+        let place = part.place.unwrap_or_else(|| {
+            let number = numbers.entry((part.table, part.partition.id.clone())).or_insert(current.last_commit);
+            *number += 1;
+            Place { first_commit: *number, last_commit: *number, level: 0 }
+        });
+        last_commit = last_commit.max(place.last_commit);
+        added.push(Arc::new(part.into_part(place)));
+    }
+
+    let mut result = current.with_parts(&added, &retire);
+    result.last_commit = last_commit;
+    if let Some(schema) = schema {
+        for table in schema.tables().filter(|table| !result.parts(table.id).is_empty()) {
+            current.schema.table_by_id(table.id).map_or(Ok(()), |before| check_parts_still_fit(before, table))?;
+        }
+        (result.schema, result.schema_version) = (Arc::new(schema), schema_version + 1);
+    }
+    Ok(Some(Change { schema_version, added, retired: retire, offsets, result: Arc::new(result) }))
+}
+
+fn check_parts_still_fit(before: &Table, after: &Table) -> Result<()> {
+    if same_layout(before, after) {
+        return Ok(());
+    }
+    let message = format!("table {} holds rows, so its columns, engine and keys cannot change", after.name);
+    Err(ErrorKind::Unsupported.error(message).into())
+}
+
+/// Whether a part written for one is a part of the other.
+pub(crate) fn same_layout(left: &Table, right: &Table) -> bool {
+    left.arrow_schema == right.arrow_schema
+        && left.engine_name() == right.engine_name()
+        && left.partition_by == right.partition_by
+        && left.order_by == right.order_by
+        && left.primary_key_len == right.primary_key_len
+}

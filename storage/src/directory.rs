@@ -1,0 +1,88 @@
+//! The data directory: its lock, and the files in it that no catalog entry names.
+//!
+//! ```text
+//! lock
+//! catalog.sqlite
+//! parts/TABLE_ID/RANDOM.parquet
+//! ```
+
+use std::collections::HashSet;
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::{Error, Result};
+
+pub(crate) fn catalog_path(data_dir: &Path) -> PathBuf {
+    data_dir.join("catalog.sqlite")
+}
+
+/// Holds the lock until it is dropped.
+pub(crate) struct Directory {
+    /// Absolute.
+    pub parts: PathBuf,
+    /// As found when the lock was taken, relative to `parts`. Includes files that were still being written.
+    part_files: HashSet<String>,
+    _lock: File,
+}
+
+impl Directory {
+    pub fn lock(data_dir: &Path) -> Result<Self> {
+        let failed = |error| Error::unavailable(format_args!("use the data directory {}", data_dir.display()), error);
+        let parts = data_dir.join("parts");
+        create_durably(&std::path::absolute(&parts).map_err(failed)?).map_err(failed)?;
+        let lock = File::options().create(true).append(true).open(data_dir.join("lock")).map_err(failed)?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => Error::Locked(data_dir.into()),
+            TryLockError::Error(error) => failed(error),
+        })?;
+        let parts = parts.canonicalize().map_err(failed)?;
+        Ok(Self { part_files: list_part_files(&parts).map_err(failed)?, parts, _lock: lock })
+    }
+
+    pub fn has_part_files(&self) -> bool {
+        !self.part_files.is_empty()
+    }
+
+    /// Removes what a crash left behind.
+    pub fn remove_orphans(&mut self, live: &HashSet<String>) {
+        let found = std::mem::take(&mut self.part_files);
+        if let Some(missing) = live.difference(&found).next() {
+            // The catalog may be an old copy, and then the files that it does not name hold the only copy of their rows.
+            tracing::error!(missing, "the catalog names a part that has no file, so no unlisted file is removed");
+            return;
+        }
+        for orphan in found.difference(live) {
+            match fs::remove_file(self.parts.join(orphan)) {
+                Ok(()) => tracing::debug!(orphan, "removed an unused part"),
+                Err(error) => tracing::warn!(orphan, %error, "cannot remove an unused part"),
+            }
+        }
+    }
+}
+
+/// A new directory outlasts a power cut only once its parent is synced.
+fn create_durably(directory: &Path) -> io::Result<()> {
+    let missing = directory.ancestors().take_while(|ancestor| !ancestor.exists()).count();
+    fs::create_dir_all(directory)?;
+    directory.ancestors().skip(1).take(missing).try_for_each(|parent| File::open(parent)?.sync_all())
+}
+
+/// Walks the disk itself, because `object_store` hides the files that it has not finished (`NAME#1`).
+fn list_part_files(parts: &Path) -> io::Result<HashSet<String>> {
+    let mut found = HashSet::new();
+    for table in fs::read_dir(parts)? {
+        let table = table?;
+        let table_name = table.file_name().to_string_lossy().into_owned();
+        if table_name.parse::<u64>().is_err() || !table.path().is_dir() {
+            continue;
+        }
+        for file in fs::read_dir(table.path())? {
+            let name = file?.file_name().to_string_lossy().into_owned();
+            if name.ends_with(".parquet") || name.contains(".parquet#") {
+                found.insert(format!("{table_name}/{name}"));
+            }
+        }
+    }
+    Ok(found)
+}

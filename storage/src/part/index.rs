@@ -1,0 +1,185 @@
+//! What a part's tail says: where its granules and pages are, their checksums, and the sparse primary index.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, FieldRef, Schema};
+use bytes::Bytes;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::basic::Encoding;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataReader};
+use rollhouse_config::Table;
+use rollhouse_sql::{Bounds, Expr};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Part, ZoneKeys, Zones};
+use crate::{Error, Result};
+
+pub(super) const MAGIC: &[u8] = b"PAR1";
+pub(super) const MANIFEST_KEY: &str = "rollhouse.manifest";
+
+/// Stored as JSON among the footer's keys and values.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Manifest {
+    pub granule_rows: Vec<usize>,
+    /// For each of the table's columns, the size in memory of each granule.
+    pub granule_bytes: Vec<Vec<usize>>,
+    /// Of every page with its header, in file order.
+    pub page_checksums: Vec<u64>,
+    /// The length of the granule bounds, with which the tail starts.
+    pub bounds_bytes: usize,
+}
+
+pub(crate) struct PartIndex {
+    pub(super) granules: Vec<Granule>,
+    granule_bytes: Vec<Vec<usize>>,
+    bounds: Vec<Bounds>,
+    /// For each row group, a chunk for each of Parquet's columns.
+    pub(super) chunks: Vec<Vec<ColumnChunk>>,
+    /// Reads every column with the table's type.
+    pub(super) plain: ArrowReaderMetadata,
+    /// Reads a `String` that is stored wholly as codes into a dictionary as just that.
+    pub(super) coded: ArrowReaderMetadata,
+}
+
+pub(super) struct Granule {
+    pub row_group: usize,
+    /// Within the row group.
+    pub rows: Range<usize>,
+}
+
+pub(super) struct ColumnChunk {
+    /// The table's column that this is a leaf of.
+    pub column: usize,
+    pub dictionary: Option<Page>,
+    pub pages: Vec<Page>,
+}
+
+#[derive(Clone)]
+pub(super) struct Page {
+    pub bytes: Range<u64>,
+    pub first_row: usize,
+    pub checksum: u64,
+}
+
+impl ColumnChunk {
+    pub fn pages_holding(&self, rows: &Range<usize>) -> &[Page] {
+        let first = self.pages.partition_point(|page| page.first_row <= rows.start).saturating_sub(1);
+        &self.pages[first..self.pages.partition_point(|page| page.first_row < rows.end)]
+    }
+}
+
+impl PartIndex {
+    pub(super) async fn load(part: &Part, table: &Table) -> Result<Self> {
+        let fetched = fetch(part, &[0..MAGIC.len() as u64, part.stored.tail_offset..part.bytes]).await?;
+        match fetched.as_slice() {
+            [magic, tail] if magic == MAGIC && xxh3_64(tail) == part.stored.tail_checksum => {
+                Self::parse(tail, part.bytes, table).map_err(|error| part.corrupt(error))
+            }
+            _ => Err(part.corrupt("its header or footer fails the checksum")),
+        }
+    }
+
+    /// The granules in which a row may meet all the conditions.
+    pub fn select(&self, conditions: &[Expr]) -> Vec<usize> {
+        Zones::may_match(conditions, &self.bounds, self.granules.len()).set_indices().collect()
+    }
+
+    /// The size in memory of some columns of a granule.
+    pub fn decoded_bytes(&self, granule: usize, columns: &[usize]) -> usize {
+        columns.iter().map(|&column| self.granule_bytes[column][granule]).sum()
+    }
+
+    fn parse(tail: &Bytes, file_bytes: u64, table: &Table) -> Result<Self, Box<dyn std::error::Error>> {
+        let mut footer = ParquetMetaDataReader::new().with_offset_index_policy(PageIndexPolicy::Required);
+        footer.try_parse_sized(tail, file_bytes)?;
+        let metadata = footer.finish()?;
+        let entry = metadata.file_metadata().key_value_metadata().into_iter().flatten().find(|e| e.key == MANIFEST_KEY);
+        let manifest = entry.and_then(|entry| entry.value.as_deref()).ok_or("it has no manifest")?;
+        let manifest: Manifest = serde_json::from_str(manifest)?;
+        let fits = manifest.bounds_bytes <= tail.len()
+            && manifest.granule_bytes.len() == table.columns.len()
+            && manifest.granule_bytes.iter().all(|sizes| sizes.len() == manifest.granule_rows.len());
+        if !fits {
+            return Err("its manifest does not fit the table".into());
+        }
+
+        let keys = ZoneKeys::of(table);
+        let metadata = Arc::new(metadata);
+        let reading =
+            |schema| ArrowReaderMetadata::try_new(metadata.clone(), ArrowReaderOptions::new().with_schema(schema));
+        Ok(Self {
+            granules: locate_granules(&metadata, &manifest.granule_rows)?,
+            bounds: Zones::decode(&keys, tail.slice(..manifest.bounds_bytes))?.to_bounds(&keys)?,
+            chunks: locate_pages(&metadata, &manifest.page_checksums).ok_or("its manifest does not fit its pages")?,
+            granule_bytes: manifest.granule_bytes,
+            plain: reading(table.arrow_schema.clone())?,
+            coded: reading(Arc::new(coded_schema(&metadata, &table.arrow_schema)))?,
+        })
+    }
+}
+
+/// The bytes are not checked yet.
+pub(super) async fn fetch(part: &Part, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+    let file = &part.stored.file;
+    match file.fetch(ranges).await {
+        Ok(bytes) => Ok(bytes),
+        Err(object_store::Error::NotFound { .. }) => Err(part.corrupt("its file is missing")),
+        Err(_) if file.size().await.is_ok_and(|size| size < part.bytes) => Err(part.corrupt("its file is cut short")),
+        Err(error) => Err(Error::unavailable(format_args!("read part {}", part.label()), error)),
+    }
+}
+
+fn locate_granules(metadata: &ParquetMetaData, granule_rows: &[usize]) -> Result<Vec<Granule>, ParquetError> {
+    let (mut row_group, mut start) = (0, 0);
+    let mut granules = Vec::with_capacity(granule_rows.len());
+    for rows in granule_rows {
+        granules.push(Granule { row_group, rows: start..start + rows });
+        start += rows;
+        if start == metadata.row_group_num_rows(row_group)? {
+            (row_group, start) = (row_group + 1, 0);
+        }
+    }
+    Ok(granules)
+}
+
+fn locate_pages(metadata: &ParquetMetaData, checksums: &[u64]) -> Option<Vec<Vec<ColumnChunk>>> {
+    let mut checksums = checksums.iter();
+    let mut page = |bytes: Range<u64>, first_row| Some(Page { bytes, first_row, checksum: *checksums.next()? });
+    let mut row_groups = Vec::new();
+    for (number, row_group) in metadata.row_groups().iter().enumerate() {
+        let offsets = metadata.page_index_for_row_group(number);
+        let mut chunks = Vec::new();
+        for (leaf, chunk) in row_group.columns().iter().enumerate() {
+            let locations = offsets.page_locations(leaf)?;
+            let dictionary = chunk.byte_range().0..locations.first()?.offset as u64;
+            let dictionary = if dictionary.is_empty() { None } else { Some(page(dictionary, 0)?) };
+            let pages = locations.iter().map(|at| {
+                page(at.offset as u64..at.offset as u64 + at.compressed_page_size as u64, at.first_row_index as usize)
+            });
+            let column = row_group.schema_descr().get_column_root_idx(leaf);
+            chunks.push(ColumnChunk { column, dictionary, pages: pages.collect::<Option<_>>()? });
+        }
+        row_groups.push(chunks);
+    }
+    Some(row_groups)
+}
+
+fn coded_schema(metadata: &ParquetMetaData, schema: &Schema) -> Schema {
+    let mut fields: Vec<FieldRef> = schema.fields().to_vec();
+    let leaves = metadata.file_metadata().schema_descr();
+    for leaf in 0..leaves.num_columns() {
+        let only_codes = metadata.row_groups().iter().map(|row_group| row_group.column(leaf)).all(|chunk| {
+            let fell_back = chunk.encodings().any(|encoding| encoding == Encoding::DELTA_LENGTH_BYTE_ARRAY);
+            chunk.dictionary_page_offset().is_some() && !fell_back
+        });
+        let Some(field) = fields.get_mut(leaves.get_column_root_idx(leaf)) else { continue };
+        if only_codes && *field.data_type() == DataType::Utf8 && !field.is_nullable() {
+            let coded = DataType::Dictionary(Box::new(DataType::Int32), Box::new(DataType::Utf8));
+            *field = Arc::new(field.as_ref().clone().with_data_type(coded));
+        }
+    }
+    Schema::new(fields)
+}

@@ -1,0 +1,160 @@
+//! A part: one immutable Parquet file of sorted rows within one partition.
+//!
+//! ```text
+//! "PAR1" | row groups | granule bounds | offset index | footer (holds the manifest) | "PAR1"
+//!                     '--------------------------- the tail ---------------------------'
+//! ```
+//!
+//! The catalog holds the checksum of the tail, and the manifest holds the checksum of every page.
+
+mod encoding;
+mod file;
+mod granule;
+mod index;
+mod reader;
+mod writer;
+mod zones;
+
+use std::fmt::{self, Debug, Display, Formatter};
+use std::sync::{Arc, OnceLock};
+
+use rollhouse_config::{ObjectId, Table};
+use tokio::sync::OnceCell;
+
+pub(crate) use file::{Files, PartFile};
+pub(crate) use granule::batch_bytes;
+pub(crate) use index::PartIndex;
+pub(crate) use reader::Read;
+pub(crate) use writer::write_file;
+pub(crate) use zones::{ZoneKeys, Zones, unpack};
+
+use crate::partition::Partition;
+use crate::ttl::Expiry;
+use crate::{Error, Result};
+
+pub struct Part {
+    pub name: String,
+    pub partition_id: String,
+    /// The value of the partition key, as `system.parts` shows it.
+    pub partition: String,
+    pub rows: u64,
+    pub bytes: u64,
+    /// How many merges its most merged row has been through.
+    pub level: u32,
+    pub first_commit: u64,
+    pub last_commit: u64,
+    /// Epoch seconds.
+    pub created: i64,
+    pub(crate) table: ObjectId,
+    pub(crate) expiry: Expiry,
+    pub(crate) stored: StoredFile,
+    index: OnceCell<Arc<PartIndex>>,
+    bounds: OnceLock<Result<Zones>>,
+}
+
+/// A written file, and what the catalog must keep to prune it unread and to trust it when read.
+pub(crate) struct StoredFile {
+    pub file: PartFile,
+    pub rows: u64,
+    pub bytes: u64,
+    pub tail_offset: u64,
+    pub tail_checksum: u64,
+    /// The whole part as one zone, encoded.
+    pub bounds: Vec<u8>,
+}
+
+/// A part that is on disk but not committed. Dropping it removes its file.
+pub struct NewPart {
+    pub(crate) table: ObjectId,
+    pub(crate) partition: Partition,
+    pub(crate) created: i64,
+    pub(crate) expiry: Expiry,
+    pub(crate) stored: StoredFile,
+    /// The place of the parts that it was merged from. New rows get theirs when they commit.
+    pub(crate) place: Option<Place>,
+}
+
+/// Where a part stands in its partition's history.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub first_commit: u64,
+    pub last_commit: u64,
+    pub level: u32,
+}
+
+impl NewPart {
+    pub fn rows(&self) -> u64 {
+        self.stored.rows
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.stored.bytes
+    }
+
+    pub(crate) fn into_part(self, place: Place) -> Part {
+        let Place { first_commit, last_commit, level } = place;
+        Part {
+            name: format!("{}_{first_commit}_{last_commit}_{level}", self.partition.id),
+            partition_id: self.partition.id,
+            partition: self.partition.value,
+            rows: self.stored.rows,
+            bytes: self.stored.bytes,
+            level,
+            first_commit,
+            last_commit,
+            created: self.created,
+            table: self.table,
+            expiry: self.expiry,
+            stored: self.stored,
+            index: OnceCell::new(),
+            bounds: OnceLock::new(),
+        }
+    }
+}
+
+impl Part {
+    /// Where other programs find the file.
+    pub fn path(&self) -> String {
+        self.stored.file.full_path()
+    }
+
+    /// Unique in the store, unlike the name.
+    pub(crate) fn key(&self) -> &str {
+        self.stored.file.location().as_ref()
+    }
+
+    /// How errors name the part.
+    pub(crate) fn label(&self) -> String {
+        format!("{} ({})", self.name, self.path())
+    }
+
+    pub(crate) async fn index(&self, table: &Table) -> Result<&Arc<PartIndex>> {
+        self.index.get_or_try_init(|| async { PartIndex::load(self, table).await.map(Arc::new) }).await
+    }
+
+    pub(crate) fn loaded_index(&self) -> Option<&Arc<PartIndex>> {
+        self.index.get()
+    }
+
+    /// The whole part as one zone.
+    pub(crate) fn bounds(&self, keys: &ZoneKeys) -> Result<&Zones> {
+        let decode = || Zones::decode(keys, self.stored.bounds.clone().into()).map_err(|error| self.corrupt(error));
+        self.bounds.get_or_init(decode).as_ref().map_err(Clone::clone)
+    }
+
+    fn corrupt(&self, reason: impl Display) -> Error {
+        Error::Corrupt { part: self.label(), reason: reason.to_string() }
+    }
+}
+
+impl Debug for Part {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl Debug for NewPart {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.stored.file.full_path())
+    }
+}

@@ -1,0 +1,92 @@
+//! One consistent state of the store: the definitions, and the live parts of every table.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use rollhouse_config::{ObjectId, Schema};
+use rollhouse_sql::{Bounds, Expr};
+
+use crate::part::{ZoneKeys, Zones};
+use crate::{Part, Result};
+
+/// Never changes, and keeps the files of its parts from being removed.
+pub struct Snapshot {
+    pub schema: Arc<Schema>,
+    pub schema_version: u64,
+    /// Grows with every commit. No part of the snapshot holds a later one.
+    pub last_commit: u64,
+    /// A table that a commit leaves alone shares its entry with the snapshot before.
+    tables: HashMap<ObjectId, Arc<TableParts>>,
+}
+
+#[derive(Default)]
+struct TableParts {
+    /// Never empty.
+    parts: Vec<Arc<Part>>,
+    /// With a zone for each part.
+    bounds: OnceLock<Result<Vec<Bounds>>>,
+}
+
+impl Snapshot {
+    pub(crate) fn empty(schema: Arc<Schema>, schema_version: u64, last_commit: u64) -> Self {
+        Self { schema, schema_version, last_commit, tables: HashMap::new() }
+    }
+
+    /// In the order of partition ids, and of commits within a partition.
+    pub fn parts(&self, table: ObjectId) -> &[Arc<Part>] {
+        self.tables.get(&table).map_or(&[], |table| &table.parts)
+    }
+
+    pub(crate) fn partitions(&self, table: ObjectId) -> impl Iterator<Item = &[Arc<Part>]> {
+        self.parts(table).chunk_by(|left, right| left.partition_id == right.partition_id)
+    }
+
+    pub(crate) fn all_parts(&self) -> impl Iterator<Item = &Arc<Part>> {
+        self.tables.values().flat_map(|table| &table.parts)
+    }
+
+    /// The parts in which a row may meet all the conditions, found without reading any file.
+    pub(crate) fn matching_parts(
+        &self,
+        table: ObjectId,
+        keys: &ZoneKeys,
+        conditions: &[Expr],
+    ) -> Result<Vec<Arc<Part>>> {
+        let Some(TableParts { parts, bounds }) = self.tables.get(&table).map(Arc::as_ref) else {
+            return Ok(Vec::new());
+        };
+        if conditions.is_empty() {
+            return Ok(parts.clone());
+        }
+        let bounds = bounds.get_or_init(|| {
+            let zones = parts.iter().map(|part| part.bounds(keys)).collect::<Result<Vec<_>>>()?;
+            Zones::concat(keys, &zones)?.to_bounds(keys)
+        });
+        let matches = Zones::may_match(conditions, bounds.as_ref().map_err(Clone::clone)?, parts.len());
+        Ok(matches.set_indices().map(|part| parts[part].clone()).collect())
+    }
+
+    /// The same definitions and numbers, with other parts.
+    pub(crate) fn with_parts(&self, added: &[Arc<Part>], retired: &[Arc<Part>]) -> Self {
+        let mut changed: HashMap<ObjectId, Vec<Arc<Part>>> = HashMap::new();
+        let gone: HashSet<_> = retired.iter().map(Arc::as_ptr).collect();
+        let staying =
+            |table| self.parts(table).iter().filter(|part| !gone.contains(&Arc::as_ptr(part))).cloned().collect();
+        for part in retired {
+            changed.entry(part.table).or_insert_with(|| staying(part.table));
+        }
+        for part in added {
+            changed.entry(part.table).or_insert_with(|| staying(part.table)).push(part.clone());
+        }
+        let mut tables = self.tables.clone();
+        for (table, mut parts) in changed {
+            parts.sort_by(|a, b| (&a.partition_id, a.first_commit).cmp(&(&b.partition_id, b.first_commit)));
+            if parts.is_empty() {
+                tables.remove(&table);
+            } else {
+                tables.insert(table, Arc::new(TableParts { parts, ..TableParts::default() }));
+            }
+        }
+        Self { tables, schema: self.schema.clone(), ..*self }
+    }
+}

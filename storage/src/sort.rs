@@ -1,0 +1,74 @@
+//! Turns a block of new rows into the contents of parts.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::compute::partition;
+use rollhouse_config::Table;
+use rollhouse_sql::Expr;
+
+use crate::Result;
+use crate::merge::{Folds, combine};
+use crate::partition::Partition;
+use crate::ttl::Expiry;
+
+/// At least one row, all of one partition, sorted and folded.
+#[derive(Clone)]
+pub struct SortedRows {
+    pub(crate) table: Arc<Table>,
+    pub(crate) partition: Partition,
+    pub(crate) rows: RecordBatch,
+    pub(crate) expiry: Expiry,
+}
+
+impl SortedRows {
+    pub fn table(&self) -> &Arc<Table> {
+        &self.table
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows.num_rows()
+    }
+}
+
+/// Splits rows by partition, sorts them and folds those with equal keys. Every expression that storing them needs is
+/// evaluated here, so a row that one fails on gives `Error::Rows` now rather than stopping a write or a merge later.
+pub fn sort_rows(table: &Arc<Table>, rows: &RecordBatch) -> Result<Vec<SortedRows>> {
+    if rows.num_rows() == 0 {
+        return Ok(Vec::new());
+    }
+    let rows = RecordBatch::try_new(table.arrow_schema.clone(), rows.columns().to_vec())?;
+    let partition_keys = evaluate(&table.partition_by, &rows)?;
+    let spans_partitions = !partition_keys.is_empty() && partition(&partition_keys)?.len() > 1;
+    let mut keys = if spans_partitions { partition_keys.clone() } else { Vec::new() };
+    keys.extend(evaluate(&table.order_by, &rows)?);
+    let folds = Folds::of(table, 0..table.columns.len());
+    let sorted = combine(&[rows], &keys, folds.as_ref())?;
+
+    let (partition_keys, ranges) = if spans_partitions {
+        let keys = evaluate(&table.partition_by, &sorted)?;
+        let ranges = partition(&keys)?.ranges();
+        (keys, ranges)
+    } else {
+        (partition_keys, std::iter::once(0..sorted.num_rows()).collect())
+    };
+    let cut = |range: std::ops::Range<usize>| {
+        let key: Vec<_> = partition_keys.iter().map(|values| values.slice(range.start, 1)).collect();
+        let rows = sorted.slice(range.start, range.len());
+        let mut expiry = Expiry::new(table);
+        let rows = expiry.keep_unexpired(table, rows, None)?;
+        Ok(SortedRows { table: table.clone(), partition: Partition::of(table, &key)?, rows, expiry })
+    };
+    ranges.into_iter().map(cut).collect()
+}
+
+pub(crate) fn evaluate(keys: &[Expr], rows: &RecordBatch) -> Result<Vec<ArrayRef>> {
+    keys.iter().map(|key| Ok(key.evaluate(rows.columns(), rows.num_rows())?)).collect()
+}
+
+/// Whether the expression reads columns only through these keys, so that rows with equal keys agree on it.
+pub(crate) fn follows_from(expr: &Expr, keys: &[Expr]) -> bool {
+    const KEY: usize = usize::MAX;
+    let marked = expr.rewrite(&mut |part| keys.contains(part).then(|| Expr::column(KEY, part.ty().clone())));
+    expr.is_deterministic() && marked.columns().iter().all(|&column| column == KEY)
+}

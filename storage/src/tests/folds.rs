@@ -1,0 +1,83 @@
+//! How rows with equal keys fold.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, LargeBinaryArray, RecordBatch, UInt64Array};
+use arrow::datatypes::UInt64Type;
+use rollhouse_aggregates::{Aggregate, finalize};
+use rollhouse_formats::ColumnType;
+
+use super::fixture::{Fixture, read_batches};
+use crate::{Error, Folding, sort_rows};
+
+const ROLLUP: &str = "(k UInt64, u AggregateFunction(uniqExact, UInt64)) ENGINE = AggregatingMergeTree ORDER BY k";
+
+fn rollup_rows(fixture: &Fixture, keys: Vec<u64>, states: LargeBinaryArray) -> RecordBatch {
+    let columns: Vec<ArrayRef> = vec![Arc::new(UInt64Array::from(keys)), Arc::new(states)];
+    RecordBatch::try_new(fixture.table().arrow_schema.clone(), columns).unwrap()
+}
+
+#[tokio::test]
+async fn large_states_fold_the_same_when_read_and_when_merged() {
+    let fixture = Fixture::new(ROLLUP).await;
+    for part in 0..3 {
+        // Each part has every key but a third, with 3000 values of which 1000 are in the next part too.
+        let keys: Vec<u64> = (0..180).filter(|key| key % 3 != part).collect();
+        let values = UInt64Array::from_iter_values(keys.iter().flat_map(|_| part * 2000..part * 2000 + 3000));
+        let groups: Vec<_> = (0..values.len()).map(|row| row / 3000).collect();
+        let mut states = Aggregate::resolve("uniqExact", &[], &[ColumnType::UInt64]).unwrap().accumulator();
+        states.update(&[Arc::new(values)], &groups, keys.len()).unwrap();
+        fixture.insert_batch(&rollup_rows(&fixture, keys.clone(), states.states(keys.len()).unwrap())).await;
+    }
+    for _ in 0..2 {
+        let mut counts = Vec::<u64>::new();
+        let scan = fixture.scan(Folding::WithinPartitions, "");
+        for batch in read_batches(&fixture.store.snapshot(), scan).await.unwrap() {
+            let finished = finalize(&fixture.table().columns[1].ty, batch.column(1)).unwrap();
+            counts.extend(finished.as_primitive::<UInt64Type>().values());
+        }
+        assert_eq!(counts, [5000, 6000, 5000].repeat(60));
+        fixture.optimize().await;
+    }
+}
+
+#[tokio::test]
+async fn the_state_of_a_key_that_is_alone_is_not_decoded() {
+    let fixture = Fixture::new(ROLLUP).await;
+    let states = LargeBinaryArray::from_vec(vec![b"", b"\xffno state", b""]);
+    let sorted = sort_rows(&fixture.table(), &rollup_rows(&fixture, vec![2, 1, 2], states.clone())).unwrap();
+    assert_eq!(sorted[0].rows(), 2);
+    assert_eq!(sorted[0].rows.column(1).as_binary::<i64>().value(0), b"\xffno state");
+    assert!(matches!(sort_rows(&fixture.table(), &rollup_rows(&fixture, vec![2, 1, 1], states)), Err(Error::Rows(_))));
+}
+
+#[tokio::test]
+async fn a_row_of_zero_sums_stays_and_only_final_hides_it() {
+    let fixture =
+        Fixture::new("(k UInt8, a Int8, b Decimal(9, 2), note String) ENGINE = SummingMergeTree ORDER BY k").await;
+    fixture.insert(&["1|1|0|first", "2|1|1.5|first"]).await;
+    fixture.insert(&["1|-1|0|second", "2|-1|0|second"]).await;
+    for _ in 0..2 {
+        assert_eq!(fixture.rows(Folding::WithinPartitions, "a = 0").await, ["1|0|0|first", "2|0|1.5|first"]);
+        assert_eq!(fixture.rows(Folding::Final, "").await, ["2|0|1.5|first"]);
+        fixture.optimize().await;
+    }
+}
+
+#[tokio::test]
+async fn an_empty_key_folds_each_partition_into_one_row() {
+    let fixture =
+        Fixture::new("(p UInt8, a Int8, b Int8) ENGINE = SummingMergeTree PARTITION BY p ORDER BY tuple()").await;
+    fixture.insert(&["1|1|1", "2|2|2", "1|4|4"]).await;
+    fixture.insert(&["1|8|8"]).await;
+    assert_eq!(fixture.rows(Folding::WithinPartitions, "p = 1").await, ["1|13|13"]);
+    assert_eq!(fixture.rows(Folding::Final, "").await, ["1|15|15"]);
+}
+
+#[tokio::test]
+async fn a_key_or_ttl_that_fails_on_a_row_is_found_before_anything_is_written() {
+    for clauses in ["ORDER BY toUInt8(s)", "PARTITION BY toUInt8(s) ORDER BY s", "ORDER BY s TTL toDateTime(s)"] {
+        let fixture = Fixture::new(&format!("(s String) ENGINE = MergeTree {clauses}")).await;
+        assert!(matches!(sort_rows(&fixture.table(), &fixture.batch(&["x"])), Err(Error::Rows(_))), "{clauses}");
+    }
+}
