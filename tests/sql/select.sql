@@ -182,8 +182,8 @@ SELECT * FROM (SELECT k, v FROM t WHERE v > 4 UNION ALL SELECT 'z', 1.5 UNION AL
 --> \N	\N
 SELECT 1 FROM system.one;
 --> 1
-SELECT count() FROM t WHERE at < now() + INTERVAL 100 YEAR AND toDate(at) IN (toDate('2027-03-14'), today() + 30000);
---> 0
+SELECT count() FROM t WHERE at > now() - INTERVAL 50 YEAR AND toDate(at) IN (toDate('2027-03-14'), today() - 10000);
+--> 2
 SELECT now() = now(), count() FROM numbers(3) WHERE 0;
 --> 1	0
 -- fails: not grouped

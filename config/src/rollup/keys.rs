@@ -49,6 +49,6 @@ pub(super) fn complete(mut engine: ast::Engine, grouping: &Grouping<'_>, columns
 impl Key<'_> {
     fn is_finer_than_a_day(&self) -> bool {
         matches!(self.column.ty.plain(), ColumnType::DateTime(_) | ColumnType::DateTime64 { .. })
-            && self.period.is_none_or(|period| period < Period::DAY)
+            && self.period.is_none_or(|period| period.nominal_seconds() < Period::DAY.nominal_seconds())
     }
 }

@@ -56,7 +56,7 @@ fn row(snapshot: &Snapshot, identity: [&str; 4], table: Option<&Table>) -> [Stri
         name,
         engine,
         definition,
-        key(clauses.partition_by.as_ref()),
+        clauses.partition_by.as_ref().map(Expr::to_string).unwrap_or_default(),
         key(clauses.order_by.as_ref().or(clauses.primary_key.as_ref())),
         key(clauses.primary_key.as_ref().or(clauses.order_by.as_ref())),
         parts.iter().map(|part| part.rows).sum::<u64>().to_string(),
