@@ -11,8 +11,8 @@ use crate::ledger::Position;
 use crate::originals::Originals;
 use crate::{Counters, Gap};
 
-/// A lane fills one batch while it writes another.
-const BATCHES_PER_LANE: usize = 2;
+/// A lane fills one batch while it writes another, and writing makes a sorted copy and then the file's pages.
+const BATCHES_PER_LANE: usize = 4;
 /// A batch's size is added up whenever this much more has been read, with a little extra counted for each message.
 const MEASURE_EVERY_BYTES: usize = 16 << 10;
 const BYTES_COUNTED_PER_MESSAGE: usize = 64;

@@ -206,10 +206,13 @@ impl Reader {
                 Event::Failure(code, failure) => self.halt(index, code, failure)?,
             }
         }
-        if self.cursors[index].has_moved {
+        let cursor = &mut self.cursors[index];
+        if cursor.has_moved {
             self.timer.filled(Instant::now());
         }
-        if self.cursors[index].is_at_end && self.cursors.iter().all(|cursor| cursor.is_at_end) {
+        // The end itself is announced only after a fetch has waited in vain.
+        cursor.is_at_end |= self.consumer.fetched_log_end(&cursor.partition) == Some(cursor.position.offset);
+        if cursor.is_at_end && self.cursors.iter().all(|cursor| cursor.is_at_end) {
             self.timer.caught_up(Instant::now());
         }
         Ok(())

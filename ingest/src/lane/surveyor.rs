@@ -1,7 +1,7 @@
 //! Looks at the topics every few seconds, and starts the reader on each of the lane's partitions that it is not
 //! reading: at first all of them, and later new ones and those that it gave up.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -130,6 +130,8 @@ impl Surveyor {
                 findings.problems.push(format!("cannot get offsets from broker {leader}: {cause}"));
             }
         }
+        let starting: BTreeSet<_> = findings.starts.iter().map(|start| &start.partition.topic).collect();
+        starting.into_iter().for_each(|topic| self.clients.consumer.look_up(topic));
         self.clients.cluster.drain_log();
 
         self.failures.retain(|partition, failure| {

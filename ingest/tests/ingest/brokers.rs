@@ -7,7 +7,7 @@ use std::time::Duration;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::mocking::MockCluster;
 use rdkafka::producer::{BaseRecord, DefaultProducerContext, Producer, ThreadedProducer};
-use rdkafka::types::RDKafkaRespErr;
+use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 use rdkafka::{ClientConfig, Offset, TopicPartitionList, bindings};
 
 pub const TOPIC: &str = "events";
@@ -64,6 +64,20 @@ impl Brokers {
 
     pub fn send_texts(&self, payloads: &[&str]) {
         self.send(&payloads.iter().map(|payload| (&b""[..], Some(payload.as_bytes()))).collect::<Vec<_>>());
+    }
+
+    /// Lets the next reader of partition 0 fetch the numbers 0..150, in one poll, and never reach those up to 160.
+    /// With batches of 100, it has 50 in hand once it has committed one.
+    pub fn send_more_than_can_be_fetched(&self) {
+        send_numbers(&self.producer(&[("linger.ms", "10000")]), TOPIC, 1, 0..150);
+        self.send_numbers(TOPIC, 1, 150..160);
+        let mut answers = [RDKafkaRespErr::RD_KAFKA_RESP_ERR_KAFKA_STORAGE_ERROR; 1000];
+        answers[0] = RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR;
+        self.mock().request_errors(RDKafkaApiKey::Fetch, &answers);
+    }
+
+    pub fn allow_fetches(&self) {
+        self.mock().clear_request_errors(RDKafkaApiKey::Fetch);
     }
 
     pub fn group_offset(&self, partition: i32) -> Option<i64> {

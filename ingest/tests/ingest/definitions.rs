@@ -5,7 +5,7 @@ use std::time::Duration;
 use rollhouse_config::Source;
 use rollhouse_ingest::Sources;
 
-use crate::brokers::{Brokers, GROUP, TOPIC, send_numbers};
+use crate::brokers::{Brokers, GROUP, TOPIC};
 use crate::node::{DEAD_LETTERS, EVENTS, Node, all, committed, problem, source, status, until};
 
 const VIEW: &str = "CREATE MATERIALIZED VIEW feed TO events AS SELECT n FROM topic";
@@ -44,14 +44,14 @@ async fn rows_in_hand_when_the_last_view_goes_are_read_again() {
     node.define(&kafka_table(&brokers, "n Int64", "kafka_flush_interval_ms = 3600000, kafka_max_block_size = 100"))
         .await;
     node.define(VIEW).await;
-    send_numbers(&brokers.producer(&[("linger.ms", "10000")]), TOPIC, 1, 0..150);
+    brokers.send_more_than_can_be_fetched();
     let sources = Sources::start(node.store.clone(), Vec::new());
-    status(&sources, |status| status.counters.messages >= 100).await;
+    status(&sources, |status| status.counters.messages == 100).await;
     node.define("DROP VIEW feed").await;
     sources.shutdown().await;
 
-    brokers.send_numbers(TOPIC, 1, 150..160);
-    node.ingest(source(&brokers), 10).await;
+    brokers.allow_fetches();
+    node.ingest(source(&brokers), 60).await;
     assert_eq!(node.numbers().await, all(Some(0..160)));
 }
 

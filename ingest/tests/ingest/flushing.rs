@@ -33,9 +33,9 @@ async fn a_backlog_is_cut_at_max_batch_rows_and_its_rest_does_not_wait() {
 }
 
 #[tokio::test]
-async fn max_batch_bytes_covers_both_batches_in_hand_and_dead_letters() {
+async fn max_batch_bytes_covers_all_the_copies_in_hand_and_dead_letters() {
     let (brokers, node) = (Brokers::new(1), Node::new(EVENTS).await);
-    let source = Source { max_batch_bytes: 64 << 10, ..never_on_time(&brokers) };
+    let source = Source { max_batch_bytes: 128 << 10, ..never_on_time(&brokers) };
     brokers.send_numbers(TOPIC, 1, 0..20_000);
     node.ingest(source.clone(), 20_000).await;
     let rows_that_fit = (32 << 10) / size_of::<i64>() as u64;
@@ -50,19 +50,18 @@ async fn max_batch_bytes_covers_both_batches_in_hand_and_dead_letters() {
 #[tokio::test]
 async fn shutdown_commits_what_is_in_hand_even_with_the_broker_down() {
     let (brokers, node) = (Brokers::new(1), Node::new(EVENTS).await);
-    // One record batch, so that one poll takes all of it, and the last 50 are in hand once the first 100 are committed.
     let source = Source { max_batch_rows: 100, ..never_on_time(&brokers) };
-    send_numbers(&brokers.producer(&[("linger.ms", "10000")]), TOPIC, 1, 0..150);
+    brokers.send_more_than_can_be_fetched();
     let sources = node.start(source.clone());
-    status(&sources, |status| status.counters.messages >= 100).await;
+    status(&sources, |status| status.counters.messages == 100).await;
     brokers.mock().broker_down(1).unwrap();
     sources.shutdown().await;
     assert_eq!(node.numbers().await, all(Some(0..150)));
 
     brokers.mock().broker_up(1).unwrap();
-    brokers.send_numbers(TOPIC, 1, 150..250);
-    node.ingest(source, 100).await;
-    assert_eq!(node.numbers().await, all(Some(0..250)));
+    brokers.allow_fetches();
+    node.ingest(Source { max_batch_rows: 10, ..source }, 10).await;
+    assert_eq!(node.numbers().await, all(Some(0..160)));
 }
 
 #[tokio::test]

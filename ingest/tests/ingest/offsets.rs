@@ -75,13 +75,12 @@ async fn retention_that_overtakes_a_running_source_is_recorded_too() {
     let sources = node.start(source(&brokers));
     committed(&sources, 10).await;
 
-    let fetch = RDKafkaApiKey::Fetch;
     let refusal = RDKafkaRespErr::RD_KAFKA_RESP_ERR_KAFKA_STORAGE_ERROR;
-    brokers.mock().request_errors(fetch, &[refusal; 10_000]);
+    brokers.mock().request_errors(RDKafkaApiKey::Fetch, &[refusal; 10_000]);
     brokers.send_numbers(TOPIC, 1, 10..50);
     brokers.send_numbers(TOPIC, 1, 50..55);
     brokers.remove_before(50);
-    brokers.mock().clear_request_errors(fetch);
+    brokers.allow_fetches();
 
     assert_eq!(committed(&sources, 15).await.gaps.len(), 1);
     sources.shutdown().await;

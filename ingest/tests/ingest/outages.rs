@@ -66,7 +66,7 @@ async fn a_fetch_that_fails_is_reported_and_repeated() {
     brokers.mock().request_errors(RDKafkaApiKey::Fetch, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_INVALID_MSG; 1000]);
     let sources = node.start(source(&brokers));
     problem(&sources, "cannot read partition 0 of topic 'events' at offset 0").await;
-    brokers.mock().clear_request_errors(RDKafkaApiKey::Fetch);
+    brokers.allow_fetches();
     committed(&sources, 10).await;
     sources.shutdown().await;
     assert_eq!(node.numbers().await, all(Some(0..10)));

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::time::Duration;
 
 use rdkafka::error::{KafkaError, KafkaResult};
@@ -85,6 +85,24 @@ impl Consumer {
     pub fn wake(&self) {
         // SAFETY: the queue is live.
         unsafe { c::rd_kafka_queue_yield(self.queue.as_ptr()) }
+    }
+
+    /// Finds the topic's leaders ahead of `assign`, which would leave that to a timer that fires once a second. Blocks.
+    pub fn look_up(&self, topic: &str) {
+        let Ok(name) = CString::new(topic) else { return };
+        // SAFETY: the handle and the name are live, and the topic and the answer are each destroyed once, if made.
+        unsafe {
+            let topic = c::rd_kafka_topic_new(self.handle.as_ptr(), name.as_ptr(), ptr::null_mut());
+            if topic.is_null() {
+                return;
+            }
+            let mut answer = ptr::null();
+            c::rd_kafka_metadata(self.handle.as_ptr(), 0, topic, &mut answer, milliseconds(REQUEST_TIMEOUT));
+            if !answer.is_null() {
+                c::rd_kafka_metadata_destroy(answer);
+            }
+            c::rd_kafka_topic_destroy(topic);
+        }
     }
 
     pub fn assign<'a>(&self, starts: impl IntoIterator<Item = (&'a Partition, i64)>) -> KafkaResult<()> {
