@@ -74,7 +74,8 @@ impl Display for PartitionKey {
 }
 
 impl Store {
-    /// Makes all of it durable and visible, or none. If this is cancelled or gives `Error::Unavailable`, it may be either.
+    /// Makes all of it durable and visible, or none. If this is cancelled or gives
+    /// `Error::Unavailable`, it may be either.
     pub async fn commit(&self, commit: Commit) -> Result<()> {
         self.exclusive().await.commit(commit).await
     }

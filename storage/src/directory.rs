@@ -48,7 +48,8 @@ impl Directory {
     pub fn remove_orphans(&mut self, live: &HashSet<String>) {
         let found = std::mem::take(&mut self.part_files);
         if let Some(missing) = live.difference(&found).next() {
-            // The catalog may be an old copy, and then the files that it does not name hold the only copy of their rows.
+            // The catalog may be an old copy, and then the files that it does not name hold the
+            // only copy of their rows.
             tracing::error!(missing, "the catalog names a part that has no file, so no unlisted file is removed");
             return;
         }

@@ -122,7 +122,8 @@ impl Store {
         self.0.schema_versions.send_if_modified(|known| std::mem::replace(known, version) != version);
     }
 
-    /// For work that computes between its reads and writes. Its token is cancelled if the caller gives up or the store closes.
+    /// For work that computes between its reads and writes. Its token is cancelled if the caller
+    /// gives up or the store closes.
     pub(crate) async fn on_blocking_thread<T, F>(&self, work: impl FnOnce(CancellationToken) -> F) -> Result<T>
     where
         T: Send + 'static,

@@ -1,4 +1,5 @@
-//! The catalog: definitions, live parts and offsets in SQLite. Unsigned numbers are stored as signed ones of the same bits.
+//! The catalog: definitions, live parts and offsets in SQLite. Unsigned numbers are stored as
+//! signed ones of the same bits.
 
 mod transaction;
 
@@ -138,8 +139,8 @@ async fn is_initialised(connection: &mut SqliteConnection, path: &Path) -> Resul
     let version: i64 = sqlx::query_scalar("SELECT format_version FROM store").fetch_one(connection).await?;
     if version != FORMAT_VERSION {
         return Err(Error::Format(format!(
-            "{} has storage format {version}, and rollhouse {} reads format {FORMAT_VERSION}; use the version that wrote \
-             it, or a later one",
+            "{} has storage format {version}, and rollhouse {} reads format {FORMAT_VERSION}; use the version that \
+             wrote it, or a later one",
             path.display(),
             env!("CARGO_PKG_VERSION"),
         )));

@@ -82,7 +82,8 @@ async fn move_offset(connection: &mut SqliteConnection, offset: &OffsetMove) -> 
         None => "INSERT INTO offsets VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
         Some(_) => {
             "UPDATE offsets SET next_offset = $5 \
-             WHERE cluster_id = $1 AND consumer_group = $2 AND topic = $3 AND partition_number = $4 AND next_offset = $6"
+             WHERE cluster_id = $1 AND consumer_group = $2 AND topic = $3 AND partition_number = $4 \
+             AND next_offset = $6"
         }
     };
     let key = &offset.key;

@@ -23,7 +23,8 @@ impl Folds {
     }
 }
 
-/// `keys` cover the rows of all the sources, one source after another. Rows with equal keys keep, or fold in, that order.
+/// `keys` cover the rows of all the sources, one source after another. Rows with equal keys keep,
+/// or fold in, that order.
 pub(crate) fn combine(sources: &[RecordBatch], keys: &[ArrayRef], folds: Option<&Folds>) -> Result<RecordBatch> {
     let mut lengths: Vec<_> = sources.iter().map(RecordBatch::num_rows).collect();
     let rows = lengths.iter().sum();

@@ -28,6 +28,8 @@ const MERGE_MEMORY_BYTES: usize = 16 << 20;
 /// An input reads on until it has this many rows or bytes, so that rounds are worth their fixed cost.
 const ENOUGH_ROWS: usize = 1024;
 const ENOUGH_BYTES: usize = 64 << 10;
+/// Bounds the files that a merge has open.
+const READS_AT_ONCE: usize = 8;
 const ORDER: SortOptions = SortOptions { descending: false, nulls_first: false };
 
 /// The memory that each of so many inputs may use.
@@ -64,8 +66,10 @@ struct KeyedRows {
 
 impl Merge {
     async fn next_round(&mut self) -> Result<Option<RecordBatch>> {
-        let empty = self.inputs.iter_mut().filter(|input| input.held.is_none());
-        try_join_all(empty.map(|input| input.refill(&self.keys))).await?;
+        for inputs in self.inputs.chunks_mut(READS_AT_ONCE) {
+            let empty = inputs.iter_mut().filter(|input| input.held.is_none());
+            try_join_all(empty.map(|input| input.refill(&self.keys))).await?;
+        }
         self.inputs.retain(|input| input.held.is_some());
 
         let lengths = self.lengths_to_frontier()?;

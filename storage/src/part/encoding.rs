@@ -17,7 +17,10 @@ use crate::Result;
 const SAMPLE_VALUES: usize = 1024;
 const SAMPLE_WINDOWS: usize = 4;
 const SAMPLE_WINDOW_BYTES: usize = 4096;
-/// Below this, setting up a compressor costs more than the bytes are worth.
+/// The most distinct values for which a dictionary pays.
+const FEW_NUMBERS: usize = 64;
+const FEW_STRINGS: usize = 1 << 15;
+/// Each read of a compressed column sets up a decompressor, which costs more than reading this much.
 const SMALLEST_COMPRESSED_BYTES: usize = 2048;
 /// Well above a granule, so that only a run of granules in one page reaches it.
 const PAGE_BYTES: usize = 2 << 20;
@@ -103,29 +106,30 @@ fn declared_encoding(codec: &Codec, physical: Physical) -> Option<Encoding> {
 }
 
 fn choose(array: &ArrayRef, physical: Physical, expected_values: usize) -> Choice {
-    let expected_bytes = value_bytes(array, 0..array.len()).saturating_mul(expected_values) / array.len().max(1);
-    let worth_compressing = expected_bytes >= SMALLEST_COMPRESSED_BYTES;
     let encoding = match physical {
         // Deltas are packed into as few bits as they need, which also suits unsorted numbers of a narrow range.
         Physical::INT32 | Physical::INT64 => Encoding::DELTA_BINARY_PACKED,
         Physical::BYTE_ARRAY => Encoding::DELTA_LENGTH_BYTE_ARRAY,
         _ => Encoding::PLAIN,
     };
+    if let Some(coded) = array.as_any_dictionary_opt() {
+        // Codes are packed already, so only a large dictionary gains enough.
+        let compress = value_bytes(coded.values(), 0..coded.values().len()) >= SMALLEST_COMPRESSED_BYTES;
+        return Choice { dictionary: true, encoding, compress };
+    }
+    let expected_bytes = value_bytes(array, 0..array.len()).saturating_mul(expected_values) / array.len().max(1);
+    let worth_compressing = expected_bytes >= SMALLEST_COMPRESSED_BYTES;
     let Some(values) = Values::of(array).filter(|_| worth_compressing) else {
-        let dictionary = matches!(array.data_type(), DataType::Dictionary(..));
-        return Choice { dictionary, encoding, compress: worth_compressing };
+        return Choice { dictionary: false, encoding, compress: worth_compressing };
     };
+    let few = FEW_NUMBERS.min(expected_values / 8);
     let (dictionary, compress) = match (array.data_type(), physical) {
         // Queries read states in bulk, so they are compressed only for a large gain.
         (DataType::LargeBinary, _) => (false, values.compresses_to(0.5)),
-        (_, Physical::INT32 | Physical::INT64) => {
-            let repetitive = values.mostly_repeats();
-            (!repetitive && values.has_at_most_distinct(64.min(expected_values / 8)), repetitive)
-        }
-        (_, Physical::FLOAT | Physical::DOUBLE) => {
-            (values.has_at_most_distinct(64.min(expected_values / 8)), values.compresses_to(0.85))
-        }
-        _ if values.has_at_most_distinct((expected_values / 4).min(1 << 15)) => (true, true),
+        (_, Physical::INT32 | Physical::INT64) if values.has_at_most_distinct(few) => (true, false),
+        (_, Physical::INT32 | Physical::INT64) => (false, values.mostly_repeats()),
+        (_, Physical::FLOAT | Physical::DOUBLE) => (values.has_at_most_distinct(few), values.compresses_to(0.85)),
+        _ if values.has_at_most_distinct(FEW_STRINGS.min(expected_values / 4)) => (true, true),
         _ => (false, values.compresses_to(0.85)),
     };
     Choice { dictionary, encoding, compress }

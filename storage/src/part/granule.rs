@@ -33,7 +33,8 @@ pub(crate) fn batch_bytes(rows: &RecordBatch) -> usize {
     rows.columns().iter().map(|column| value_bytes(column, 0..column.len())).sum()
 }
 
-/// Counts only what the rows use of buffers that may be shared, and no dictionary. The time does not grow with the rows.
+/// Counts only what the rows use of buffers that may be shared, and no dictionary. The time does
+/// not grow with the rows.
 pub(super) fn value_bytes(array: &dyn Array, rows: Range<usize>) -> usize {
     let (count, offset_bytes) = (rows.len(), rows.len() * size_of::<i32>());
     match array.data_type() {

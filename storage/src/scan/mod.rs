@@ -44,7 +44,8 @@ pub struct Scan {
 }
 
 impl Snapshot {
-    /// Gives at least one stream. Nothing is read until they are polled, and reading them in order gives parts in order.
+    /// Gives at least one stream. Nothing is read until they are polled, and reading them in order
+    /// gives parts in order.
     pub fn scan(self: &Arc<Self>, scan: Scan) -> Result<Vec<Batches>> {
         let table = &scan.table;
         let folding = effective_folding(table, scan.folding);

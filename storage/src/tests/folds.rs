@@ -81,3 +81,27 @@ async fn a_key_or_ttl_that_fails_on_a_row_is_found_before_anything_is_written() 
         assert!(matches!(sort_rows(&fixture.table(), &fixture.batch(&["x"])), Err(Error::Rows(_))), "{clauses}");
     }
 }
+
+#[tokio::test]
+async fn equal_keys_that_span_batches_keep_their_commit_order() {
+    let fixture = Fixture::new("(k UInt8, n UInt32) ENGINE = MergeTree ORDER BY k").await;
+    let rows: Vec<_> = (0..60_000).map(|n| (n % 2, n)).collect();
+    let lines = |rows: &[(u32, u32)]| rows.iter().map(|(k, n)| format!("{k}|{n}")).collect::<Vec<_>>();
+    for part in rows.chunks(20_000) {
+        fixture.insert(&lines(part)).await;
+    }
+    fixture.optimize().await;
+    let mut sorted = rows;
+    sorted.sort();
+    assert!(fixture.rows(Folding::None, "").await == lines(&sorted));
+}
+
+#[tokio::test]
+async fn final_folds_a_row_on_each_of_many_days() {
+    let fixture =
+        Fixture::new("(day UInt16, k UInt8, n UInt32) ENGINE = SummingMergeTree PARTITION BY day ORDER BY k").await;
+    fixture.insert(&(0..400).map(|day| format!("{day}|{}|1", day % 2)).collect::<Vec<_>>()).await;
+    assert_eq!(fixture.parts().len(), 400);
+    assert_eq!(fixture.rows(Folding::Final, "").await, ["0|0|200", "1|1|200"]);
+    assert_eq!(fixture.rows(Folding::WithinPartitions, "day = 7").await, ["7|1|1"]);
+}
