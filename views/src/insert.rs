@@ -8,7 +8,7 @@ use arrow::compute::concat_batches;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use rollhouse_config::{Schema, Table};
 use rollhouse_formats::Block;
-use rollhouse_storage::{Commit, Exclusive, OffsetMove, Snapshot, Store};
+use rollhouse_storage::{Commit, Exclusive, OffsetMove, Part, Snapshot, Store};
 
 use crate::{Error, Prepared, Result};
 
@@ -84,6 +84,11 @@ impl Insert {
                 return Ok(());
             }
         }
+    }
+
+    /// Removes `parts` in the same commit, which fails if one of them is no longer live.
+    pub fn retire(&mut self, parts: impl IntoIterator<Item = Arc<Part>>) {
+        self.commit.retire.extend(parts);
     }
 
     /// Makes every written row, and `offsets`, durable and visible in one transaction.

@@ -4,13 +4,14 @@ use std::fmt::{self, Display, Formatter};
 
 use rollhouse_formats::{ColumnType, quote_identifier, quote_string};
 
-use super::{Commas, Expr, Literal, ObjectName, Offset, Query, Setting, list_clause, optional_clause};
+use super::{Commas, Expr, Literal, ObjectName, Offset, Query, Setting, TtlRule, list_clause, optional_clause};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct CreateTable {
     pub name: ObjectName,
     pub if_not_exists: bool,
     pub columns: Vec<ColumnDefinition>,
+    pub indexes: Vec<IndexDefinition>,
     /// `CREATE TABLE a AS b`: the table whose columns, and whose engine if none is given, are copied.
     pub like: Option<ObjectName>,
     pub engine: Option<Engine>,
@@ -26,6 +27,7 @@ pub struct CreateView {
     pub to: Option<ObjectName>,
     /// Empty unless the statement lists them.
     pub columns: Vec<ColumnDefinition>,
+    pub indexes: Vec<IndexDefinition>,
     pub engine: Option<Engine>,
     pub populate: bool,
     pub query: Query,
@@ -39,6 +41,8 @@ pub struct ColumnDefinition {
     pub default: Option<(DefaultKind, Expr)>,
     pub comment: Option<String>,
     pub codecs: Vec<Codec>,
+    /// When the value goes back to the column's default.
+    pub ttl: Option<Expr>,
     pub offset: Offset,
 }
 
@@ -67,17 +71,22 @@ pub struct Engine {
     pub offset: Offset,
 }
 
-/// `TTL at + INTERVAL 1 DAY [DELETE] [WHERE ...]`.
+/// `INDEX name expression TYPE kind(arguments) GRANULARITY n`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct TtlRule {
-    pub expires: Expr,
-    pub filter: Option<Expr>,
+pub struct IndexDefinition {
+    pub name: String,
+    pub expr: Expr,
+    pub kind: String,
+    /// A named argument, `tokenizer = 'x'`, is a call of `equals`.
+    pub arguments: Vec<Expr>,
+    pub granularity: Option<u64>,
+    pub offset: Offset,
 }
 
 impl Display for CreateTable {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "CREATE TABLE {}", self.name)?;
-        column_list(f, &self.columns)?;
+        column_list(f, &self.columns, &self.indexes)?;
         optional_clause(f, "AS", self.like.as_ref())?;
         optional_clause(f, "ENGINE =", self.engine.as_ref())?;
         optional_clause(f, "COMMENT", self.comment.as_deref().map(quote_string).as_ref())?;
@@ -89,14 +98,34 @@ impl Display for CreateView {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "CREATE MATERIALIZED VIEW {}", self.name)?;
         optional_clause(f, "TO", self.to.as_ref())?;
-        column_list(f, &self.columns)?;
+        column_list(f, &self.columns, &self.indexes)?;
         optional_clause(f, "ENGINE =", self.engine.as_ref())?;
         write!(f, "{} AS {}", if self.populate { " POPULATE" } else { "" }, self.query)
     }
 }
 
-fn column_list(f: &mut Formatter<'_>, columns: &[ColumnDefinition]) -> fmt::Result {
-    if columns.is_empty() { Ok(()) } else { write!(f, " ({})", Commas(columns)) }
+fn column_list(f: &mut Formatter<'_>, columns: &[ColumnDefinition], indexes: &[IndexDefinition]) -> fmt::Result {
+    let items: Vec<_> =
+        columns.iter().map(ToString::to_string).chain(indexes.iter().map(ToString::to_string)).collect();
+    if items.is_empty() { Ok(()) } else { write!(f, " ({})", Commas(&items)) }
+}
+
+impl IndexDefinition {
+    /// The kind with its arguments, such as `bloom_filter(0.01)`.
+    pub fn full_type(&self) -> String {
+        if self.arguments.is_empty() {
+            self.kind.clone()
+        } else {
+            format!("{}({})", self.kind, Commas(&self.arguments))
+        }
+    }
+}
+
+impl Display for IndexDefinition {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "INDEX {} {} TYPE {}", quote_identifier(&self.name), self.expr, self.full_type())?;
+        optional_clause(f, "GRANULARITY", self.granularity.as_ref())
+    }
 }
 
 impl Display for ColumnDefinition {
@@ -109,7 +138,10 @@ impl Display for ColumnDefinition {
         self.ty.iter().try_for_each(|ty| write!(f, " {ty}"))?;
         self.default.iter().try_for_each(|(kind, value)| write!(f, " {kind} {value}"))?;
         optional_clause(f, "COMMENT", self.comment.as_deref().map(quote_string).as_ref())?;
-        if self.codecs.is_empty() { Ok(()) } else { write!(f, " CODEC({})", Commas(&self.codecs)) }
+        if !self.codecs.is_empty() {
+            write!(f, " CODEC({})", Commas(&self.codecs))?;
+        }
+        optional_clause(f, "TTL", self.ttl.as_ref())
     }
 }
 
@@ -140,12 +172,5 @@ impl Display for Engine {
         optional_clause(f, "ORDER BY", self.order_by.as_ref())?;
         list_clause(f, "TTL", &self.ttl)?;
         list_clause(f, "SETTINGS", &self.settings)
-    }
-}
-
-impl Display for TtlRule {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.expires.fmt(f)?;
-        optional_clause(f, "WHERE", self.filter.as_ref())
     }
 }

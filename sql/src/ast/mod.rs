@@ -4,6 +4,7 @@ mod ddl;
 mod expr;
 mod query;
 mod statement;
+mod ttl;
 
 use std::fmt::{self, Display, Formatter};
 
@@ -12,6 +13,7 @@ pub use expr::*;
 pub use query::*;
 use rollhouse_formats::quote_identifier;
 pub use statement::*;
+pub use ttl::*;
 
 /// A table's name as written.
 #[derive(Clone, Debug, PartialEq)]

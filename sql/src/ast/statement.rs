@@ -1,6 +1,8 @@
 //! Whole statements.
 
-use super::{CreateTable, CreateView, Expr, ObjectName, Query, Setting};
+use rollhouse_formats::ColumnType;
+
+use super::{CreateTable, CreateView, Destination, Expr, IndexDefinition, ObjectName, Query, Setting, TtlRule};
 
 /// A statement with the clauses that may trail any of them.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,13 +39,18 @@ pub enum Statement {
         table: ObjectName,
         if_exists: bool,
     },
-    DropPartition {
+    Alter {
         table: ObjectName,
-        partition: Partition,
+        actions: Vec<AlterAction>,
     },
     Optimize {
         table: ObjectName,
         partition: Option<Partition>,
+    },
+    /// `EXPLAIN [indexes = 1] SELECT ...`.
+    Explain {
+        query: Query,
+        indexes: bool,
     },
     DescribeTable(ObjectName),
     DescribeQuery(Query),
@@ -81,11 +88,43 @@ pub enum Partition {
     Id(String),
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub enum AlterAction {
+    Define(DefinitionChange),
+    DropPartition(Partition),
+    MovePartition(Partition, Destination),
+    MaterializeTtl(Option<Partition>),
+    MaterializeIndex { name: String, if_exists: bool, partition: Option<Partition> },
+}
+
+/// An action that changes the table's definition and touches no part.
+#[derive(Clone, Debug, PartialEq)]
+pub enum DefinitionChange {
+    /// With no rules, `REMOVE TTL`.
+    Ttl(Vec<TtlRule>),
+    /// `MODIFY COLUMN c [type] TTL ...` or `MODIFY COLUMN c REMOVE TTL`. A type, if given, must be the present one.
+    ColumnTtl {
+        column: String,
+        ty: Option<ColumnType>,
+        ttl: Option<Expr>,
+    },
+    Settings(Vec<Setting>),
+    AddIndex {
+        index: IndexDefinition,
+        if_not_exists: bool,
+    },
+    DropIndex {
+        name: String,
+        if_exists: bool,
+    },
+}
+
 impl Statement {
     pub fn is_read_only(&self) -> bool {
         matches!(
             self,
             Self::Select(_)
+                | Self::Explain { .. }
                 | Self::DescribeTable(_)
                 | Self::DescribeQuery(_)
                 | Self::Exists(_)

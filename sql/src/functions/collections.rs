@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StructArray, UInt32Array, new_empty_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, ListArray, MapArray, StructArray, UInt32Array, make_comparator, new_empty_array,
+};
 use arrow::buffer::OffsetBuffer;
-use arrow::compute::take;
+use arrow::compute::{SortOptions, take};
 use rollhouse_formats::{ColumnType, TupleField, default_column};
 
 use super::logic::booleans;
@@ -22,6 +24,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("arrayElement", 2..=2, element),
     Function::new("tupleElement", 2..=2, tuple_element),
     Function::new("has", 2..=2, has).sees_nulls(),
+    Function::new("hasAny", 2..=2, |call| has_several(call, false)),
+    Function::new("hasAll", 2..=2, |call| has_several(call, true)),
     Function::new("mapContains", 2..=2, has).sees_nulls().aliases(&["mapContainsKey"]),
     Function::new("mapKeys", 1..=1, |call| map_side(call, 0)),
     Function::new("mapValues", 1..=1, |call| map_side(call, 1)),
@@ -194,6 +198,28 @@ fn has(call: Call) -> Result<Expr> {
         Ok(booleans(rows, |row| found[row].is_some()))
     });
     call.build(ColumnType::UInt8, kernel)
+}
+
+fn has_several(call: Call, needs_all: bool) -> Result<Expr> {
+    for side in 0..2 {
+        call.require(side, |ty| matches!(ty, ColumnType::Array(_)), "an array")?;
+    }
+    // Widened inside the kernel, so that the first argument stays the expression that an index was declared on.
+    let common = unify(&mut Call::new(call.name, call.arguments.clone()), 0, 1)?;
+    let widened = [0, 1].map(|side| Expr::column(side, call.base(side)).cast(&common));
+    let widened = widened.into_iter().collect::<Result<Vec<_>>>()?;
+    call.strict(ColumnType::UInt8, move |values, rows| {
+        let arrays = [values[0].array.clone(), values[1].array.clone()];
+        let side = |side: usize| Ok(Items::of(&widened[side].evaluate(&arrays, arrays[side].len())?));
+        let [held, sought]: [Result<Items>; 2] = [side(0), side(1)];
+        let (held, sought) = (held?, sought?);
+        let order = make_comparator(&held.values, &sought.values, SortOptions::default())?;
+        Ok(booleans(rows, |row| {
+            let is_held = |wanted| held.range(values[0].index(row)).any(|item| order(item, wanted).is_eq());
+            let mut wanted = sought.range(values[1].index(row));
+            if needs_all { wanted.all(is_held) } else { wanted.any(is_held) }
+        }))
+    })
 }
 
 /// Looks for a value among the items of each row. Here NULL equals NULL.

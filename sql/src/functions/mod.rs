@@ -13,9 +13,11 @@ mod logic;
 mod math;
 mod membership;
 mod patterns;
+mod readable;
 mod strings;
 mod supertype;
 mod time;
+mod tokens;
 
 use std::ops::RangeInclusive;
 
@@ -27,6 +29,7 @@ pub(crate) use self::logic::{TRUTH, truth_of};
 pub(crate) use self::patterns::LikePrefix;
 pub use self::supertype::common_type;
 pub(crate) use self::time::{CLOCK_TYPE, WallClock, read_clock, whole_seconds};
+pub use self::tokens::{is_token_byte, tokens};
 use crate::ast::Literal;
 use crate::expr::Expr;
 use crate::{ErrorKind, Result, suggestion};
@@ -41,11 +44,13 @@ const FAMILIES: &[&[Function]] = &[
     logic::FUNCTIONS,
     math::FUNCTIONS,
     patterns::FUNCTIONS,
+    readable::FUNCTIONS,
     strings::FUNCTIONS,
     time::buckets::FUNCTIONS,
     time::epoch::FUNCTIONS,
     time::fields::FUNCTIONS,
     time::intervals::FUNCTIONS,
+    tokens::FUNCTIONS,
 ];
 
 /// No limit on the number of arguments.

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, BooleanBufferBuilder, StringArray};
+use arrow::array::{Array, AsArray, BooleanArray, BooleanBufferBuilder, StringArray};
+use arrow::buffer::BooleanBuffer;
 use arrow::compute::kernels::comparison;
 use memchr::memmem::Finder;
 use regex::RegexBuilder;
@@ -52,7 +53,9 @@ fn like(mut call: Call, ignores_case: bool) -> Result<Expr> {
     let infix = call.arguments[1].as_str().and_then(|pattern| pattern.strip_prefix('%')).map(LikePrefix::of);
     if let Some(infix) = infix.filter(|infix| !ignores_case && infix.is_sufficient && !infix.text.is_empty()) {
         let finder = Finder::new(&infix.text).into_owned();
-        return call.strict(ColumnType::UInt8, move |values, _| Ok(contains(values[0].array.as_string(), &finder)));
+        return call.strict(ColumnType::UInt8, move |values, _| {
+            Ok(Arc::new(BooleanArray::from(rows_containing(values[0].array.as_string(), &finder))))
+        });
     }
     let kernel = if ignores_case { comparison::ilike } else { comparison::like };
     call.strict(ColumnType::UInt8, move |values, _| Ok(Arc::new(kernel(&values[0], &arrow_patterns(&values[1])?)?)))
@@ -75,7 +78,7 @@ fn arrow_patterns(patterns: &Value) -> Result<Value> {
 }
 
 /// Searches the bytes of all rows at once, which is much faster than starting again for each short string.
-fn contains(texts: &StringArray, finder: &Finder) -> ArrayRef {
+pub(super) fn rows_containing(texts: &StringArray, finder: &Finder) -> BooleanBuffer {
     let offsets = texts.value_offsets();
     let bytes = &texts.value_data()[..offsets[texts.len()] as usize];
     let mut found = BooleanBufferBuilder::new(texts.len());
@@ -90,7 +93,7 @@ fn contains(texts: &StringArray, finder: &Finder) -> ArrayRef {
         found.set_bit(row, start + finder.needle().len() <= offsets[row + 1] as usize);
         row += 1;
     }
-    Arc::new(BooleanArray::new(found.finish(), None))
+    found.finish()
 }
 
 fn matches(mut call: Call) -> Result<Expr> {

@@ -3,7 +3,14 @@
 use super::parser::Parser;
 use crate::Result;
 use crate::ast::{Codec, ColumnDefinition, CreateTable, CreateView, DefaultKind, Engine, Expr, ObjectName};
-use crate::ast::{Offset, Statement, TtlRule};
+use crate::ast::{IndexDefinition, Offset, Statement};
+
+#[derive(Default)]
+struct ColumnList {
+    columns: Vec<ColumnDefinition>,
+    indexes: Vec<IndexDefinition>,
+    primary_key: Option<Expr>,
+}
 
 impl Parser<'_> {
     /// What follows `CREATE`.
@@ -37,7 +44,7 @@ impl Parser<'_> {
 
     fn create_table(&mut self) -> Result<CreateTable> {
         let (if_not_exists, name) = self.created_name()?;
-        let (columns, primary_key) = self.columns()?;
+        let ColumnList { columns, indexes, primary_key } = self.column_list()?;
         let mut ahead = self.clone();
         let like = match ahead.eat("AS") && !ahead.sees_query() {
             true => self.clause("AS", Self::object_name)?,
@@ -46,34 +53,52 @@ impl Parser<'_> {
         let engine = self.engine(primary_key)?;
         let comment = self.clause("COMMENT", Self::string)?;
         let fill = self.clause("AS", Self::query)?;
-        Ok(CreateTable { name, if_not_exists, columns, like, engine, comment, fill })
+        Ok(CreateTable { name, if_not_exists, columns, indexes, like, engine, comment, fill })
     }
 
     fn create_view(&mut self) -> Result<CreateView> {
         let (if_not_exists, name) = self.created_name()?;
         let to = self.clause("TO", Self::object_name)?;
-        let (columns, primary_key) = self.columns()?;
+        let ColumnList { columns, indexes, primary_key } = self.column_list()?;
         let engine = self.engine(primary_key)?;
         let populate = self.eat("POPULATE");
         self.refuse(&["DEFINER", "SQL SECURITY"])?;
         self.expect("AS")?;
-        Ok(CreateView { name, if_not_exists, to, columns, engine, populate, query: self.query()? })
+        Ok(CreateView { name, if_not_exists, to, columns, indexes, engine, populate, query: self.query()? })
     }
 
-    /// The column list, if there is one, and the `PRIMARY KEY` that it may hold.
-    fn columns(&mut self) -> Result<(Vec<ColumnDefinition>, Option<Expr>)> {
-        let mut primary_key = None;
-        let column = |parser: &mut Self| {
+    fn column_list(&mut self) -> Result<ColumnList> {
+        let mut list = ColumnList::default();
+        let item = |parser: &mut Self| {
+            parser.refuse(&["PROJECTION", "CONSTRAINT"])?;
             if parser.eat("PRIMARY KEY") {
-                primary_key = Some(parser.expression()?);
-                return Ok(None);
+                list.primary_key = Some(parser.expression()?);
+            } else if parser.eat("INDEX") {
+                list.indexes.push(parser.index()?);
+            } else {
+                let (start, name) = (parser.token.start, parser.column_name()?);
+                list.columns.push(parser.column_after_name(name, start)?);
             }
-            parser.refuse(&["INDEX", "PROJECTION", "CONSTRAINT"])?;
-            let (start, name) = (parser.token.start, parser.column_name()?);
-            parser.column_after_name(name, start).map(Some)
+            Ok(())
         };
-        let columns = self.clause("(", |parser| parser.list_until(")", column))?;
-        Ok((columns.into_iter().flatten().flatten().collect(), primary_key))
+        self.clause("(", |parser| parser.list_until(")", item))?;
+        Ok(list)
+    }
+
+    /// What follows `INDEX`.
+    pub(super) fn index(&mut self) -> Result<IndexDefinition> {
+        let (start, name) = (self.token.start, self.name()?);
+        self.index_after_name(name, start)
+    }
+
+    pub(super) fn index_after_name(&mut self, name: String, start: usize) -> Result<IndexDefinition> {
+        let expr = self.expression()?;
+        self.expect("TYPE")?;
+        let kind = self.name()?;
+        let arguments = self.clause("(", |parser| parser.list_until(")", Self::expression))?.unwrap_or_default();
+        let granularity =
+            self.clause("GRANULARITY", |parser| parser.integer("a number of granules", |count| *count > 0))?;
+        Ok(IndexDefinition { name, expr, kind, arguments, granularity, offset: Offset(start) })
     }
 
     pub(super) fn column_after_name(&mut self, name: String, start: usize) -> Result<ColumnDefinition> {
@@ -83,8 +108,15 @@ impl Parser<'_> {
         if !self.eat("NOT NULL") && self.eat("NULL") {
             ty = ty.map(|ty| ty.nullable());
         }
-        let mut column =
-            ColumnDefinition { name, ty, default: None, comment: None, codecs: Vec::new(), offset: Offset(start) };
+        let mut column = ColumnDefinition {
+            name,
+            ty,
+            default: None,
+            comment: None,
+            codecs: Vec::new(),
+            ttl: None,
+            offset: Offset(start),
+        };
         loop {
             if column.default.is_none() && self.eat("DEFAULT") {
                 column.default = Some((DefaultKind::Default, self.expression()?));
@@ -94,8 +126,8 @@ impl Parser<'_> {
                 column.comment = Some(self.string()?);
             } else if column.codecs.is_empty() && self.eat("CODEC (") {
                 column.codecs = self.list_until(")", Self::codec)?;
-            } else if self.token.is("TTL") {
-                return Err(self.unsupported("TTL on a column"));
+            } else if column.ttl.is_none() && self.eat("TTL") {
+                column.ttl = Some(self.expression()?);
             } else {
                 self.refuse(&["ALIAS", "EPHEMERAL", "STATISTICS", "PRIMARY KEY"])?;
                 return Ok(column);
@@ -103,7 +135,7 @@ impl Parser<'_> {
         }
     }
 
-    fn codec(&mut self) -> Result<Codec> {
+    pub(super) fn codec(&mut self) -> Result<Codec> {
         let name = self.name()?;
         let arguments = self.clause("(", |parser| parser.list_until(")", Self::literal))?;
         Ok(Codec { name, arguments: arguments.unwrap_or_default() })
@@ -127,23 +159,13 @@ impl Parser<'_> {
             } else if engine.order_by.is_none() && self.eat("ORDER BY") {
                 engine.order_by = Some(self.expression()?);
             } else if engine.ttl.is_empty() && self.eat("TTL") {
-                engine.ttl = self.list(Self::ttl_rule)?;
+                engine.ttl = self.ttl_rules()?;
             } else if engine.settings.is_empty() && self.token.is("SETTINGS") {
                 engine.settings = self.settings()?;
             } else {
                 self.refuse(&["SAMPLE BY"])?;
                 return Ok((is_named || engine != bare).then_some(engine));
             }
-        }
-    }
-
-    pub(super) fn ttl_rule(&mut self) -> Result<TtlRule> {
-        let expires = self.expression()?;
-        self.eat("DELETE");
-        let filter = self.clause("WHERE", Self::expression)?;
-        match ["TO DISK", "TO VOLUME", "RECOMPRESS", "GROUP BY"].iter().find(|action| self.sees(action)) {
-            Some(action) => Err(self.unsupported(&format!("TTL ... {action}"))),
-            None => Ok(TtlRule { expires, filter }),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Text to syntax trees, by recursive descent. A clause that the tree has no place for is refused by name.
 
+mod alter;
 mod ddl;
 mod expr;
 mod lexer;
@@ -7,6 +8,7 @@ mod literal;
 mod parser;
 mod query;
 mod statement;
+mod ttl;
 mod types;
 mod values;
 
@@ -15,7 +17,7 @@ use rollhouse_formats::ColumnType;
 pub(crate) use values::{Cell, ValuesReader};
 
 use crate::Result;
-use crate::ast::{ColumnDefinition, Expr, Insert, InsertRows, Query, Request, Statement, TtlRule};
+use crate::ast::{ColumnDefinition, Expr, IndexDefinition, Insert, InsertRows, Query, Request, Statement, TtlRule};
 
 /// One statement. What follows `VALUES` or `INSERT ... FORMAT name` is left unread.
 pub fn parse_statement(text: &str) -> Result<Request> {
@@ -64,9 +66,14 @@ pub fn parse_column(name: &str, rest: &str) -> Result<ColumnDefinition> {
     whole(rest, |parser| parser.column_after_name(name.to_owned(), 0))
 }
 
+/// What follows an index's name, such as `trace TYPE bloom_filter(0.01) GRANULARITY 1`.
+pub fn parse_index(name: &str, rest: &str) -> Result<IndexDefinition> {
+    whole(rest, |parser| parser.index_after_name(name.to_owned(), 0))
+}
+
 /// What follows `TTL`.
 pub fn parse_ttl(text: &str) -> Result<Vec<TtlRule>> {
-    whole(text, |parser| parser.list(Parser::ttl_rule))
+    whole(text, Parser::ttl_rules)
 }
 
 fn whole<'a, T>(text: &'a str, rule: impl FnOnce(&mut Parser<'a>) -> Result<T>) -> Result<T> {

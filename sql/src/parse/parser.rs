@@ -109,9 +109,19 @@ impl<'a> Parser<'a> {
     }
 
     /// One or more items, separated by commas.
-    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub fn list<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        self.list_while(item, |_| true)
+    }
+
+    /// A list inside another: it ends at the comma after which `goes_on`, given a copy of the cursor, says no.
+    pub fn list_while<T>(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+        goes_on: impl Fn(&mut Self) -> bool,
+    ) -> Result<Vec<T>> {
         let mut items = vec![item(self)?];
-        while self.eat(",") {
+        while self.token.is(",") && goes_on(&mut Self { token: self.second(), ..*self }) {
+            self.advance();
             items.push(item(self)?);
         }
         Ok(items)

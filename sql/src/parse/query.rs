@@ -128,13 +128,15 @@ impl Parser<'_> {
     }
 
     pub(super) fn settings(&mut self) -> Result<Vec<Setting>> {
-        self.list_after("SETTINGS", |parser| {
-            let (offset, name) = (parser.offset(), parser.name()?);
-            parser.expect("=")?;
-            if parser.token.is("{") {
-                return Err(parser.unsupported(&format!("the setting `{name}`")));
-            }
-            Ok(Setting { name, value: parser.literal()?, offset })
-        })
+        self.list_after("SETTINGS", Self::setting)
+    }
+
+    pub(super) fn setting(&mut self) -> Result<Setting> {
+        let (offset, name) = (self.offset(), self.name()?);
+        self.expect("=")?;
+        if self.token.is("{") {
+            return Err(self.unsupported(&format!("the setting `{name}`")));
+        }
+        Ok(Setting { name, value: self.literal()?, offset })
     }
 }

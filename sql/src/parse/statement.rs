@@ -2,11 +2,11 @@
 
 use super::parser::Parser;
 use crate::Result;
-use crate::ast::{Insert, InsertRows, Partition, Request, Setting, Statement};
+use crate::ast::{Insert, InsertRows, Literal, Request, Setting, Statement};
 
-const UNSUPPORTED_STATEMENTS: [&str; 16] = [
-    "ATTACH", "BACKUP", "CHECK", "DELETE", "DETACH", "EXCHANGE", "EXPLAIN", "GRANT", "KILL", "RENAME", "REPLACE",
-    "RESTORE", "SET", "SYSTEM", "UPDATE", "USE",
+const UNSUPPORTED_STATEMENTS: [&str; 15] = [
+    "ATTACH", "BACKUP", "CHECK", "DELETE", "DETACH", "EXCHANGE", "GRANT", "KILL", "RENAME", "REPLACE", "RESTORE",
+    "SET", "SYSTEM", "UPDATE", "USE",
 ];
 
 impl Parser<'_> {
@@ -33,6 +33,7 @@ impl Parser<'_> {
             () if self.eat("ALTER TABLE") => self.alter(),
             () if self.eat("OPTIMIZE TABLE") => self.optimize(),
             () if self.eat("DESCRIBE") || self.eat("DESC") => self.describe(),
+            () if self.eat("EXPLAIN") => self.explain(),
             () if self.eat("SHOW") => self.show(),
             () if self.eat("EXISTS TABLE") || self.eat("EXISTS") => self.object_name().map(Statement::Exists),
             () if self.eat("TRUNCATE TABLE") || self.eat("TRUNCATE") => {
@@ -83,12 +84,17 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn alter(&mut self) -> Result<Statement> {
-        let table = self.object_name()?;
-        match self.clause("DROP PARTITION", Self::partition)? {
-            Some(partition) => Ok(Statement::DropPartition { table, partition }),
-            None => Err(self.unsupported(&format!("ALTER TABLE ... {} {}", self.token.text, self.second().text))),
+    fn explain(&mut self) -> Result<Statement> {
+        self.refuse(&["AST", "SYNTAX", "QUERY TREE", "PIPELINE", "ESTIMATE"])?;
+        self.eat("PLAN");
+        let mut indexes = false;
+        for option in if self.sees_query() { Vec::new() } else { self.list(Self::setting)? } {
+            if option.name != "indexes" {
+                return Err(self.unsupported(&format!("the EXPLAIN option `{}`", option.name)));
+            }
+            indexes = !matches!(option.value, Literal::UInt(0) | Literal::Bool(false));
         }
+        Ok(Statement::Explain { query: self.query()?, indexes })
     }
 
     fn optimize(&mut self) -> Result<Statement> {
@@ -97,11 +103,6 @@ impl Parser<'_> {
         self.eat("FINAL");
         self.refuse(&["DEDUPLICATE", "ON CLUSTER"])?;
         Ok(Statement::Optimize { table, partition })
-    }
-
-    fn partition(&mut self) -> Result<Partition> {
-        self.refuse(&["ALL"])?;
-        if self.eat("ID") { self.string().map(Partition::Id) } else { self.expression().map(Partition::Value) }
     }
 
     fn describe(&mut self) -> Result<Statement> {

@@ -43,6 +43,9 @@ fn a_printed_definition_parses_to_the_same_tree() {
         "CREATE MATERIALIZED VIEW v TO d.t AS WITH 3 AS n, c AS (SELECT 1) SELECT DISTINCT * EXCEPT (a), (a AS b) + 1 c, \
          [1, -inf], {'k': 1}, (NOT a) = b, x IN (SELECT 1), `from`, t.* FROM (SELECT 1 UNION ALL SELECT 2) t \
          PREWHERE a WHERE (a OR b) AND c GROUP BY a, 2 HAVING sum(a) > 1 ORDER BY a DESC NULLS FIRST LIMIT 1, 2",
+        "CREATE TABLE t (a Date, b String TTL a + 1, INDEX i (a, lower(b)) TYPE set(0) GRANULARITY 2, \
+         INDEX j b TYPE text(tokenizer = 'splitByNonAlpha')) ORDER BY a TTL a TO DISK 'x', a RECOMPRESS CODEC(ZSTD(9)), \
+         a + 1 GROUP BY a, b, a + INTERVAL 2 DAY WHERE b = '' GROUP BY a SET b = max(b), c = 1, a TO VOLUME 'v', a GROUP BY b, a DELETE",
         "CREATE MATERIALIZED VIEW v ENGINE = MergeTree ORDER BY a POPULATE AS SELECT a FROM t AS x FINAL GROUP BY ALL",
     ] {
         let request = parse_statement(text).unwrap();
@@ -61,9 +64,7 @@ fn a_clause_that_is_not_handled_is_refused_by_name() {
         ("SELECT a FROM t ORDER BY a WITH FILL", "WITH FILL"),
         ("SELECT a FROM t LIMIT 1 BY a", "LIMIT BY"),
         ("SELECT sum(a) OVER () FROM t", "window"),
-        ("CREATE TABLE t (a UInt8, INDEX i a TYPE minmax) ORDER BY a", "INDEX"),
         ("CREATE TABLE t (a Int128) ORDER BY a", "Int128"),
-        ("CREATE TABLE t (a Date) ORDER BY a TTL a TO DISK 'cold'", "TO DISK"),
         ("ALTER TABLE t ADD COLUMN b UInt8", "ADD COLUMN"),
     ] {
         let error = parse_statement(text).unwrap_err();
