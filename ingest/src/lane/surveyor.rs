@@ -111,6 +111,7 @@ impl Surveyor {
                 }
                 Err(problem) => return Ok(Findings { starts: Vec::new(), problems: vec![problem] }),
             };
+            self.lane.progress.saw_partition_count(topic, partitions.len());
             for (partition, leader) in partitions {
                 if (topic_index + partition.number as usize) % self.lane.count != self.lane.index {
                     continue;

@@ -103,6 +103,13 @@ impl Progress {
         });
     }
 
+    /// A topic that was made again may have fewer partitions, and the lag of the others must not stay.
+    pub fn saw_partition_count(&self, topic: &str, count: usize) {
+        self.update(|state| {
+            state.partitions.retain(|known, _| *known.topic != *topic || (known.number as usize) < count)
+        });
+    }
+
     pub fn saw_log_ends<'a>(&self, ends: impl Iterator<Item = (&'a Partition, i64)>) {
         self.update(|state| {
             for (partition, end) in ends {

@@ -110,13 +110,17 @@ async fn a_topic_made_again_is_read_from_its_start_though_the_offset_looks_valid
     let status = committed(&sources, 7).await;
     assert!(status.gaps[0].reason.contains("deleted and made again"), "{status:?}");
 
-    // And again while it is being read, with a partition more.
+    // And again while it is being read, with a partition more, and then one less.
     brokers.make_topic_again(2);
     brokers.send_numbers(TOPIC, 2, 10..50);
     committed(&sources, 47).await;
+
+    brokers.make_topic_again(1);
+    brokers.send_numbers(TOPIC, 1, 50..52);
+    assert_eq!(committed(&sources, 49).await.partitions.len(), 1);
     sources.shutdown().await;
-    assert_eq!(node.numbers().await, all(Some(0..50)));
-    assert_eq!(node.rows(DEAD_LETTERS, &["partition", "offset"]).await, ["0 3", "0 7"]);
+    assert_eq!(node.numbers().await, all(Some(0..52)));
+    assert_eq!(node.rows(DEAD_LETTERS, &["partition", "offset"]).await, ["0 20", "0 3", "0 7"]);
 }
 
 #[tokio::test]
