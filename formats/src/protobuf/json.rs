@@ -1,0 +1,133 @@
+//! The JSON text of a message, a list or a map, for a `String` column. It holds the fields that were written.
+
+use std::io::Write;
+
+use base64::display::Base64Display;
+use base64::prelude::BASE64_STANDARD;
+
+use super::layout::{Arity, Field, Kind, Layout};
+use super::scalar::Scalar;
+use super::scan::{Occurrence, Scanner};
+use super::well_known::{Quantity, WellKnown};
+use super::wire::{MAX_DEPTH, too_deep};
+use crate::builder::{DecimalText, TimeText};
+use crate::error::{Error, Result};
+
+impl Scanner<'_> {
+    pub fn write_field(&mut self, field: &Field, found: Occurrence, depth: usize, out: &mut Vec<u8>) -> Result<()> {
+        match field.arity {
+            Arity::One => self.write_value(field, found, depth, out),
+            Arity::List => enclose(*b"[]", out, |out| {
+                self.for_each_item(field, found, |scanner, item| {
+                    scanner.write_value(field, item, depth, out).map(|()| out.push(b','))
+                })
+            }),
+            Arity::Map(entry) => enclose(*b"{}", out, |out| {
+                let entry = &self.layouts[entry];
+                self.for_each_entry(field, entry, found, |scanner, key, value| {
+                    let start = out.len();
+                    scanner.write_value(&entry.fields[0], key, depth, out)?;
+                    if out[start] != b'"' {
+                        out.insert(start, b'"');
+                        out.push(b'"');
+                    }
+                    out.push(b':');
+                    scanner.write_value(&entry.fields[1], value, depth, out).map(|()| out.push(b','))
+                })
+            }),
+        }
+    }
+
+    pub fn write_message(
+        &mut self,
+        layout: &Layout,
+        message: Occurrence,
+        depth: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        if depth >= MAX_DEPTH {
+            return Err(too_deep());
+        }
+        if let Some(WellKnown::Compound(compound)) = layout.well_known {
+            return write_quantity(self.quantity(compound, layout, message)?, out).map_err(Error::new);
+        }
+        self.within(layout, message, |scanner, frame| {
+            let content = match layout.well_known {
+                Some(WellKnown::Wrapper) => Some((0, scanner.found(frame, 0).unwrap_or(Occurrence::ZERO))),
+                Some(_) => scanner.choice(layout, frame),
+                None => {
+                    return enclose(*b"{}", out, |out| {
+                        for (slot, field) in layout.fields.iter().enumerate() {
+                            let Some(found) = scanner.found(frame, slot) else { continue };
+                            write_text(&field.name, out).map_err(Error::new)?;
+                            out.push(b':');
+                            scanner.write_field(field, found, depth + 1, out)?;
+                            out.push(b',');
+                        }
+                        Ok(())
+                    });
+                }
+            };
+            match content {
+                Some((slot, found)) => scanner.write_field(&layout.fields[slot], found, depth + 1, out),
+                None => out.write_all(b"null").map_err(Error::new),
+            }
+        })
+    }
+
+    fn write_value(&mut self, field: &Field, found: Occurrence, depth: usize, out: &mut Vec<u8>) -> Result<()> {
+        match &field.kind {
+            Kind::Scalar(kind) => write_scalar(kind.read(found.raw, self.body)?, out).map_err(Error::new),
+            Kind::Message(layout) => self.write_message(&self.layouts[*layout], found, depth, out),
+        }
+    }
+}
+
+/// `write` ends each member with a comma.
+fn enclose([open, close]: [u8; 2], out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
+    out.push(open);
+    write(out)?;
+    out.pop_if(|last| *last == b',');
+    out.push(close);
+    Ok(())
+}
+
+fn write_scalar(scalar: Scalar, out: &mut Vec<u8>) -> std::io::Result<()> {
+    match scalar {
+        Scalar::Bool(value) => write!(out, "{value}"),
+        Scalar::Signed(value) => write!(out, "{value}"),
+        Scalar::Unsigned(value) => write!(out, "{value}"),
+        Scalar::Float(value) if value.is_finite() => write_float(zmij::Buffer::new().format(value), out),
+        Scalar::Float(value) => write_scalar(Scalar::Double(value.into()), out),
+        Scalar::Double(value) if value.is_finite() => write_float(zmij::Buffer::new().format(value), out),
+        Scalar::Double(value) if value.is_nan() => write_text("NaN", out),
+        Scalar::Double(value) => write_text(if value < 0.0 { "-Infinity" } else { "Infinity" }, out),
+        Scalar::Text(text) | Scalar::Variant(_, Some(text)) => write_text(text, out),
+        Scalar::Bytes(bytes) => write!(out, "\"{}\"", Base64Display::new(bytes, &BASE64_STANDARD)),
+        Scalar::Variant(number, None) => write!(out, "{number}"),
+    }
+}
+
+/// A `google.protobuf.Struct` holds its integers as doubles, and they should read back as integers.
+fn write_float(digits: &str, out: &mut Vec<u8>) -> std::io::Result<()> {
+    out.write_all(digits.strip_suffix(".0").unwrap_or(digits).as_bytes())
+}
+
+fn write_text(text: &str, out: &mut Vec<u8>) -> std::io::Result<()> {
+    Ok(serde_json::to_writer(out, text)?)
+}
+
+fn write_quantity(quantity: Option<Quantity>, out: &mut Vec<u8>) -> std::io::Result<()> {
+    match quantity {
+        None => out.write_all(b"null"),
+        Some(Quantity::Days(days)) => write!(out, "\"{}\"", TimeText::Date { days }),
+        Some(Quantity::Instant { ticks, ticks_per_second }) => {
+            write!(out, "\"{}\"", TimeText::Instant { ticks, ticks_per_second })
+        }
+        Some(Quantity::Decimal { value, scale }) => {
+            let mut buffer = itoa::Buffer::new();
+            let digits = buffer.format(value.unsigned_abs());
+            write!(out, "{}", DecimalText { negative: value < 0, digits, scale: scale.into() })
+        }
+    }
+}
