@@ -1,6 +1,7 @@
 //! `rollhouse check`. It changes nothing, and may run beside a server.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use rollhouse_query::describe_change;
 use rollhouse_storage::Store;
 
 use crate::Files;
@@ -10,14 +11,16 @@ pub async fn run(mut files: Files) -> Result<()> {
     let config = files.load()?;
     let data_dir = files.data_dir(&config);
     let change = config.plan(&Store::read_schema(&data_dir).await?)?;
+    let lines = describe_change(Store::read_snapshot(&data_dir, &config.tiers).await?.as_ref(), &change).await;
     let (path, data_dir) = (path.display(), data_dir.display());
-    if change.steps.is_empty() {
+    if lines.is_empty() {
         println!("{path} is valid, and changes no table or view in {data_dir}.");
     } else {
         println!("{path} is valid. Applied to {data_dir}, it would:");
-        change.steps.iter().for_each(|step| println!("  {step}"));
+        lines.iter().for_each(|line| println!("  {line}"));
     }
-    for source in config.sources.iter().chain(&change.schema.kafka_sources()) {
+    for (name, source) in config.all_sources(&change.schema) {
+        let source = source.map_err(|problem| anyhow!("source {name}: {problem}"))?;
         println!(
             "Source {} reads {} into {} as group {}.",
             source.name,

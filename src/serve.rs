@@ -2,11 +2,11 @@
 
 use std::net::SocketAddr;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rollhouse_config::Config;
-use rollhouse_ingest::Sources;
 use rollhouse_query::Engine;
 use rollhouse_server::{Metrics, Server};
 use rollhouse_storage::Store;
@@ -22,7 +22,7 @@ use crate::{Files, Listen};
 const SHUTDOWN_LIMIT: Duration = Duration::from_secs(9);
 
 pub async fn run(files: Files, listen: Listen, statements: Handle) -> Result<()> {
-    let config = files.load()?;
+    let config = Arc::new(files.load()?);
     let hangups = signal(SignalKind::hangup())?;
     let node = Node::start(&config, &files.data_dir(&config), listen.address(&config), statements).await?;
     let _reloads = AbortOnDropHandle::new(tokio::spawn(reload_on(hangups, files, config, node.server.clone())));
@@ -39,7 +39,7 @@ pub struct Node {
 }
 
 impl Node {
-    pub async fn start(config: &Config, data_dir: &Path, listen: SocketAddr, statements: Handle) -> Result<Self> {
+    pub async fn start(config: &Arc<Config>, data_dir: &Path, listen: SocketAddr, statements: Handle) -> Result<Self> {
         let metrics = Metrics::install()?;
         // Bound first, so that a port in use is reported before anything is changed.
         let no_port = || format!("cannot listen on {listen} (choose another address with --listen)");
@@ -47,14 +47,12 @@ impl Node {
         let address = listener.local_addr()?;
         config.plan(&Store::read_schema(data_dir).await?)?;
 
-        let store = Store::open(data_dir).await?;
-        let engine = Engine::new(store.clone());
-        apply(&engine, config).await?;
+        let store = Store::open(data_dir, &config.tiers).await?;
+        let engine = Engine::start(store.clone(), config.clone()).await?;
         let stop_signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
-        let sources = Sources::start(store.clone(), config.sources.clone());
-        let server = Server { engine, store, sources, metrics, statements, stop: CancellationToken::new() };
+        let server = Server { engine, metrics, statements, stop: CancellationToken::new() };
 
-        let (tasks, http, Server { store, stop, .. }) = (TaskTracker::new(), server.clone(), server.clone());
+        let (tasks, http, stop) = (TaskTracker::new(), server.clone(), server.stop.clone());
         tasks.spawn(async move { store.maintain(stop).await });
         tasks.spawn(http.serve(listener));
         tasks.close();
@@ -74,8 +72,8 @@ impl Node {
         tracing::info!("stopping");
         self.server.stop.cancel();
         let orderly = async {
-            tokio::join!(self.server.sources.shutdown(), self.tasks.wait());
-            self.server.store.close().await;
+            tokio::join!(self.server.engine.sources.shutdown(), self.tasks.wait());
+            self.server.engine.store.close().await;
         };
         if tokio::time::timeout(SHUTDOWN_LIMIT, orderly).await.is_err() {
             tracing::warn!("stopped with requests still running");
@@ -83,22 +81,15 @@ impl Node {
     }
 }
 
-async fn apply(engine: &Engine, config: &Config) -> Result<()> {
-    engine.apply_config(config).await?.iter().for_each(|step| tracing::info!("config: {step}"));
-    Ok(())
-}
-
-async fn reload_on(mut hangups: Signal, files: Files, first: Config, server: Server) {
+async fn reload_on(mut hangups: Signal, files: Files, first: Arc<Config>, server: Server) {
     while hangups.recv().await.is_some() {
         let reload = async {
             let config = files.load()?;
-            if (config.listen, &config.data_dir) != (first.listen, &first.data_dir) {
-                anyhow::bail!("`listen` and `data_dir` change only with a restart");
+            if (config.listen, &config.data_dir, &config.tiers) != (first.listen, &first.data_dir, &first.tiers) {
+                anyhow::bail!("`listen`, `data_dir`, disks and policies change only with a restart");
             }
-            let (engine, wanted) = (server.engine.clone(), config.clone());
-            server.statements.spawn(async move { apply(&engine, &wanted).await }).await??;
-            server.sources.configure(config.sources);
-            Ok(())
+            let engine = server.engine.clone();
+            Ok(server.statements.spawn(async move { engine.reload(Arc::new(config)).await }).await??)
         };
         match reload.await {
             Ok(()) => tracing::info!("config reloaded"),

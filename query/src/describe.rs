@@ -2,7 +2,7 @@
 
 use rollhouse_formats::{ColumnType, quote_string};
 use rollhouse_sql::ast::{self, ColumnDefinition, Commas, ObjectName};
-use rollhouse_sql::{Context, bind_query, parse_query};
+use rollhouse_sql::{Context, parse_query};
 
 use crate::session::Session;
 use crate::{Result, Rows};
@@ -14,44 +14,49 @@ impl Session<'_> {
     pub(crate) fn describe_table(&self, table: &ObjectName) -> Result<Rows> {
         let declared = self.table(table).map(|table| table.declaration.columns.as_slice()).unwrap_or_default();
         let columns = self.columns(&self.name(table))?.into_iter().enumerate();
-        description(columns.map(|(index, column)| (column.name, column.ty, declared.get(index))))
+        description(columns.map(|(index, column)| describe_column(&column.name, &column.ty, declared.get(index))))
     }
 
-    pub(crate) fn describe_query(&self, query: &ast::Query) -> Result<Rows> {
-        description(bind_query(query, self)?.columns.into_iter().map(|column| (column.name, column.ty, None)))
+    pub(crate) async fn describe_query(&self, query: &ast::Query) -> Result<Rows> {
+        description(
+            self.bind(query).await?.columns.into_iter().map(|column| describe_column(&column.name, &column.ty, None)),
+        )
     }
 
     pub(crate) fn exists(&self, table: &ObjectName) -> Result<Rows> {
-        Rows::from_text(&[("result", ColumnType::UInt8)], [[u8::from(self.has_table(table)).to_string()]])
+        Rows::from_text(&[("result", "UInt8")], [[u8::from(self.has_table(table)).to_string()]])
     }
 
     pub(crate) fn show_create(&self, name: &ObjectName) -> Result<Rows> {
         let statement = match self.snapshot.schema.view(&self.name(name)) {
             Some(view) => view.declaration.to_string(),
-            None => self.table(name)?.declaration.to_string(),
+            None => self.table(name)?.shown_declaration(),
         };
-        Rows::from_text(&[("statement", ColumnType::String)], [[statement]])
+        Rows::from_text(&[("statement", "String")], [[statement]])
     }
 
-    pub(crate) fn show_databases(&self) -> Result<Rows> {
-        self.select(&parse_query("SELECT name FROM system.databases ORDER BY name")?)
+    pub(crate) async fn show_databases(&self) -> Result<Rows> {
+        self.select(&parse_query("SELECT name FROM system.databases ORDER BY name")?).await
     }
 
-    pub(crate) fn show_tables(&self, database: Option<&str>) -> Result<Rows> {
-        let database = database.unwrap_or(self.database);
+    pub(crate) async fn show_tables(&self, database: Option<&str>) -> Result<Rows> {
+        let database = database.unwrap_or(self.database());
         self.snapshot.schema.check_database(database)?;
         let database = quote_string(database);
         self.select(&parse_query(&format!("SELECT name FROM system.tables WHERE database = {database} ORDER BY name"))?)
+            .await
     }
 }
 
-fn description<'a>(columns: impl Iterator<Item = (String, ColumnType, Option<&'a ColumnDefinition>)>) -> Result<Rows> {
-    let rows = columns.map(|(name, ty, declared)| {
-        let default = declared.and_then(|column| column.default.as_ref());
-        let (kind, value) = default.map(|(kind, value)| (kind.to_string(), value.to_string())).unwrap_or_default();
-        let comment = declared.and_then(|column| column.comment.clone()).unwrap_or_default();
-        let codecs = declared.map(|column| Commas(&column.codecs).to_string()).unwrap_or_default();
-        [name, ty.to_string(), kind, value, comment, codecs, String::new()]
-    });
-    Rows::from_text(&DESCRIPTION.map(|name| (name, ColumnType::String)), rows)
+pub(crate) fn describe_column(name: &str, ty: &ColumnType, declared: Option<&ColumnDefinition>) -> [String; 7] {
+    let default = declared.and_then(|column| column.default.as_ref());
+    let (kind, value) = default.map(|(kind, value)| (kind.to_string(), value.to_string())).unwrap_or_default();
+    let comment = declared.and_then(|column| column.comment.clone()).unwrap_or_default();
+    let codecs = declared.map(|column| Commas(&column.codecs).to_string()).unwrap_or_default();
+    let ttl = declared.and_then(|column| column.ttl.as_ref()).map(ToString::to_string).unwrap_or_default();
+    [name.to_owned(), ty.to_string(), kind, value, comment, codecs, ttl]
+}
+
+fn description(columns: impl Iterator<Item = [String; 7]>) -> Result<Rows> {
+    Rows::from_text(&DESCRIPTION.map(|name| (name, "String")), columns)
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use rollhouse_config::{Engine as TableEngine, SYSTEM_DATABASE, Table};
 use rollhouse_formats::{Block, BlockColumn, InputColumn, JsonDecoder, NamedType};
 use rollhouse_sql::ast::{self, InsertRows};
-use rollhouse_sql::{ErrorKind, Query, bind_query, read_values, suggestion};
+use rollhouse_sql::{ErrorKind, Query, read_values, suggestion};
 use rollhouse_storage::{Conflict, Error as StorageError};
 use rollhouse_views::Insert;
 
+use crate::caller::Caller;
 use crate::session::Session;
 use crate::{Engine, Error, Result};
 
@@ -16,14 +17,14 @@ use crate::{Engine, Error, Result};
 const MAX_ATTEMPTS: usize = 10;
 
 impl Engine {
-    pub(crate) async fn insert(&self, statement: &ast::Insert, text: &str, database: &str) -> Result<()> {
+    pub(crate) async fn insert(&self, statement: &ast::Insert, text: &str, caller: &Caller) -> Result<()> {
         for _ in 1..MAX_ATTEMPTS {
-            match Session::new(self, database).insert(statement, text).await {
+            match Session::new(self, caller).insert(statement, text).await {
                 Err(Error::Storage(StorageError::Conflict(Conflict::DefinitionsChanged))) => {}
                 outcome => return outcome,
             }
         }
-        Session::new(self, database).insert(statement, text).await
+        Session::new(self, caller).insert(statement, text).await
     }
 }
 
@@ -37,10 +38,10 @@ impl Session<'_> {
         let mut insert = Insert::under(&self.engine.store, &self.snapshot);
         match &statement.rows {
             InsertRows::Select(query) => {
-                self.insert_query(&mut insert, table, &columns, bind_query(query, self)?).await?
+                self.insert_query(&mut insert, table, &columns, self.bind(query).await?).await?
             }
             InsertRows::Data { format, offset } => {
-                let block = self.decode(format, &text[*offset..], &columns)?;
+                let block = self.decode(format, &text[*offset..], &columns).await?;
                 let prepared =
                     insert.prepare(table, &block).map_err(|error| match insert.first_bad_row(table, &block) {
                         Some(row) => ErrorKind::BadValue.error(format!("row {}: {error}", row + 1)).into(),
@@ -53,9 +54,9 @@ impl Session<'_> {
         Ok(insert.commit(Vec::new()).await?)
     }
 
-    fn decode(&self, format: &str, data: &str, columns: &[InputColumn]) -> Result<Block> {
+    async fn decode(&self, format: &str, data: &str, columns: &[InputColumn]) -> Result<Block> {
         match format.to_ascii_lowercase().as_str() {
-            "values" => Ok(read_values(data, columns, self)?),
+            "values" => self.with_subqueries(|| read_values(data, columns, self)).await,
             "jsoneachrow" | "jsonlines" | "ndjson" => {
                 let mut decoder = JsonDecoder::new(columns);
                 let data = data.trim().trim_end_matches(';');

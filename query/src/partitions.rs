@@ -1,23 +1,36 @@
 //! Statements on whole partitions: `OPTIMIZE`, `DROP PARTITION` and `TRUNCATE`.
 
+use std::sync::Arc;
+
 use rollhouse_config::Table;
 use rollhouse_sql::ast::{ObjectName, Partition};
 use rollhouse_sql::bind_expression;
 use rollhouse_storage::{Commit, partition_id};
 
+use crate::caller::Caller;
 use crate::session::Session;
 use crate::{Engine, Error, Result};
 
 impl Engine {
+    /// The table and the partition's id. It holds no snapshot, which would keep every rewritten file on disk.
+    pub(crate) fn locate(
+        &self,
+        table: &ObjectName,
+        partition: Option<&Partition>,
+        caller: &Caller,
+    ) -> Result<(Arc<Table>, Option<String>)> {
+        let table = Session::new(self, caller).table(table)?.clone();
+        let id = partition.map(|partition| identify(&table, partition)).transpose()?;
+        Ok((table, id))
+    }
+
     pub(crate) async fn optimize(
         &self,
         table: &ObjectName,
         partition: Option<&Partition>,
-        database: &str,
+        caller: &Caller,
     ) -> Result<()> {
-        // The snapshot is let go first, or it would keep every merged file on disk until the end.
-        let table = Session::new(self, database).table(table)?.clone();
-        let id = partition.map(|partition| identify(&table, partition)).transpose()?;
+        let (table, id) = self.locate(table, partition, caller)?;
         Ok(self.store.optimize(&table, id.as_deref()).await?)
     }
 
@@ -26,15 +39,13 @@ impl Engine {
         &self,
         table: &ObjectName,
         partition: Option<&Partition>,
-        database: &str,
+        caller: &Caller,
     ) -> Result<()> {
         let exclusive = self.store.exclusive().await;
-        let session = Session::new(self, database);
-        let table = session.table(table)?;
-        let id = partition.map(|partition| identify(table, partition)).transpose()?;
-        let parts = session.snapshot.parts(table.id).iter();
+        let ((table, id), snapshot) = (self.locate(table, partition, caller)?, self.store.snapshot());
+        let parts = snapshot.parts(table.id).iter();
         let retire = parts.filter(|part| id.as_ref().is_none_or(|id| part.partition_id == *id)).cloned().collect();
-        Ok(exclusive.commit(Commit { retire, ..Commit::new(&session.snapshot) }).await?)
+        Ok(exclusive.commit(Commit { retire, ..Commit::new(&snapshot) }).await?)
     }
 }
 

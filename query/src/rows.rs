@@ -7,7 +7,8 @@ use arrow::compute::concat_batches;
 use arrow::datatypes::Schema;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
-use rollhouse_formats::{ColumnBuilder, ColumnType, NamedType};
+use rollhouse_formats::{ColumnBuilder, NamedType};
+use rollhouse_sql::parse_type;
 
 use crate::Result;
 
@@ -18,12 +19,12 @@ pub struct Rows {
 }
 
 impl Rows {
-    /// A small result whose values are given as text.
+    /// A small result whose types and values are given as text.
     pub(crate) fn from_text<const N: usize>(
-        columns: &[(&str, ColumnType); N],
+        columns: &[(&str, &str); N],
         rows: impl IntoIterator<Item = [String; N]>,
     ) -> Result<Self> {
-        let columns = named(columns);
+        let columns = named(columns)?;
         let mut builders: Vec<_> = columns.iter().map(|column| ColumnBuilder::new(&column.ty)).collect();
         for row in rows {
             builders.iter_mut().zip(row).try_for_each(|(builder, text)| builder.append_text(&text))?;
@@ -40,6 +41,6 @@ impl Rows {
     }
 }
 
-pub(crate) fn named(columns: &[(&str, ColumnType)]) -> Vec<NamedType> {
-    columns.iter().map(|(name, ty)| NamedType::new(*name, ty.clone())).collect()
+pub(crate) fn named(columns: &[(&str, &str)]) -> rollhouse_sql::Result<Vec<NamedType>> {
+    columns.iter().map(|(name, ty)| Ok(NamedType::new(*name, parse_type(ty)?))).collect()
 }

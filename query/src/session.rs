@@ -3,32 +3,59 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use rollhouse_config::{Table, check_query_setting};
+use parking_lot::Mutex;
+use rollhouse_config::Table;
 use rollhouse_sql::ast::{self, ObjectName};
 use rollhouse_sql::{self as sql, Context, ErrorKind, Expr, Query, TableName, VisibleColumn, bind_query};
 use rollhouse_storage::Snapshot;
-use tokio::runtime::Handle;
 
-use crate::{Engine, Error, Result, Rows, system};
+use crate::caller::Caller;
+use crate::{Engine, Result, Rows, system};
 
 pub(crate) struct Session<'a> {
     pub engine: &'a Engine,
     pub snapshot: Arc<Snapshot>,
-    pub database: &'a str,
+    pub caller: &'a Caller,
     now: Expr,
+    subqueries: Mutex<Subqueries>,
+}
+
+/// The subqueries of the statement that is being bound, in the order in which the binder meets them.
+#[derive(Default)]
+struct Subqueries {
+    results: Vec<RecordBatch>,
+    asked: usize,
+    pending: Option<Query>,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(engine: &'a Engine, database: &'a str) -> Self {
-        Self { engine, snapshot: engine.store.snapshot(), database, now: Expr::now() }
+    pub fn new(engine: &'a Engine, caller: &'a Caller) -> Self {
+        Self { engine, snapshot: engine.store.snapshot(), caller, now: Expr::now(), subqueries: Mutex::default() }
     }
 
-    pub fn select(&self, query: &ast::Query) -> Result<Rows> {
-        self.execute(bind_query(query, self)?)
+    pub async fn select(&self, query: &ast::Query) -> Result<Rows> {
+        self.execute(self.bind(query).await?)
+    }
+
+    pub async fn bind(&self, query: &ast::Query) -> Result<Query> {
+        self.with_subqueries(|| bind_query(query, self)).await
+    }
+
+    /// The binder cannot wait, so it stops at a subquery, which runs here, where it can be cancelled, and starts again.
+    pub async fn with_subqueries<T>(&self, bind: impl Fn() -> sql::Result<T>) -> Result<T> {
+        let mut results = Vec::new();
+        loop {
+            *self.subqueries.lock() = Subqueries { results, ..Subqueries::default() };
+            let bound = bind();
+            let met = std::mem::take(&mut *self.subqueries.lock());
+            let Some(subquery) = met.pending else { return Ok(bound?) };
+            results = met.results;
+            results.push(self.execute(subquery)?.collect().await?);
+        }
     }
 
     pub fn name(&self, written: &ObjectName) -> TableName {
-        TableName::resolve(written, self.database)
+        TableName::resolve(written, self.database())
     }
 
     pub fn table(&self, written: &ObjectName) -> Result<&Arc<Table>> {
@@ -42,12 +69,12 @@ impl<'a> Session<'a> {
 
 impl Context for Session<'_> {
     fn database(&self) -> &str {
-        self.database
+        &self.caller.database
     }
 
     fn columns(&self, table: &TableName) -> sql::Result<Vec<VisibleColumn>> {
         match system::find(table) {
-            Some(system) => Ok(system.columns().into_iter().map(Into::into).collect()),
+            Some(system) => Ok(system.columns()?.into_iter().map(Into::into).collect()),
             None => self.snapshot.schema.visible_columns(table),
         }
     }
@@ -57,14 +84,15 @@ impl Context for Session<'_> {
     }
 
     fn check_setting(&self, setting: &ast::Setting) -> sql::Result<()> {
-        check_query_setting(setting)
+        self.caller.set(setting)
     }
 
     fn run_subquery(&self, query: Query) -> sql::Result<RecordBatch> {
-        let rows = async { self.execute(query)?.collect().await };
-        tokio::task::block_in_place(|| Handle::current().block_on(rows)).map_err(|error| match error {
-            Error::Statement(error) => error,
-            other => ErrorKind::BadValue.error(format!("a subquery failed: {other}")),
+        let mut subqueries = self.subqueries.lock();
+        subqueries.asked += 1;
+        subqueries.results.get(subqueries.asked - 1).cloned().ok_or_else(|| {
+            subqueries.pending = Some(query);
+            ErrorKind::Invalid.error("a subquery has not run yet")
         })
     }
 }

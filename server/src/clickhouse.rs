@@ -50,8 +50,9 @@ fn read_options(method: &Method, headers: &HeaderMap, parameters: Vec<(String, S
             "query" => query = value,
             "database" => options.database = value,
             "default_format" => options.default_format = Engine::output_format(&value)?,
-            // There are no accounts, and a query's id changes no answer.
-            "user" | "password" | "query_id" => {}
+            "query_id" => options.query_id = value,
+            // There are no accounts.
+            "user" | "password" => {}
             _ => {
                 let value = value.parse().map_or(Literal::String(value), Literal::UInt);
                 options.settings.push(Setting { name, value, offset: Offset::default() });

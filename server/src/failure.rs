@@ -32,7 +32,7 @@ fn classify(error: &Error) -> (StatusCode, u16, &'static str) {
 
 pub(crate) fn exception_text(error: &Error) -> String {
     let (_, code, name) = classify(error);
-    format!("Code: {code}. DB::Exception: {error}. ({name})\n")
+    format!("Code: {code}. DB::Exception: {error} ({name})\n")
 }
 
 pub(crate) fn as_exception(error: Error) -> Response {

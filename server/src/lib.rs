@@ -6,17 +6,16 @@ mod failure;
 mod monitoring;
 mod origin;
 mod rollups;
+mod sources;
 
 use std::io;
 
 use axum::extract::DefaultBodyLimit;
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use axum::{Router, middleware};
 pub use monitoring::Metrics;
-use rollhouse_ingest::Sources;
 use rollhouse_query::Engine;
-use rollhouse_storage::Store;
 use tokio::net::TcpListener;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
@@ -27,8 +26,6 @@ const MAX_REQUEST_BYTES: usize = 512 << 20;
 #[derive(Clone)]
 pub struct Server {
     pub engine: Engine,
-    pub store: Store,
-    pub sources: Sources,
     pub metrics: Metrics,
     /// Statements run on a runtime of their own, so that a heavy one holds up neither commits nor `/health`.
     pub statements: Handle,
@@ -44,7 +41,11 @@ impl Server {
             .route("/ping", get(clickhouse::ping))
             .route("/v1/rollups", get(rollups::list))
             .route("/v1/rollups/{name}", get(rollups::query))
-            .route("/v1/sources", get(monitoring::sources))
+            .route("/v1/sources", get(sources::list))
+            .route("/v1/sources/{name}/pause", post(sources::pause))
+            .route("/v1/sources/{name}/resume", post(sources::resume))
+            .route("/v1/sources/{name}/seek", post(sources::seek))
+            .route("/v1/sources/{name}/replay", post(sources::replay))
             .route("/health", get(monitoring::health))
             .route("/ready", get(monitoring::ready))
             .route("/metrics", get(monitoring::metrics))

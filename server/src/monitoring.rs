@@ -1,4 +1,4 @@
-//! `/health`, `/ready`, `/metrics` and `/v1/sources`.
+//! `/health`, `/ready` and `/metrics`.
 
 use std::time::Duration;
 
@@ -38,13 +38,9 @@ pub(crate) async fn metrics(State(server): State<Server>) -> impl IntoResponse {
     ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], server.metrics.0.render())
 }
 
-pub(crate) async fn sources(State(server): State<Server>) -> impl IntoResponse {
-    Json(json!({ "data": server.sources.status() }))
-}
-
 /// Degraded while ingestion or background work is held up. Gaps are past events, so they are shown but do not degrade.
 pub(crate) async fn health(State(server): State<Server>) -> impl IntoResponse {
-    let (sources, mut problems) = (server.sources.status(), server.store.problems());
+    let (sources, mut problems) = (server.engine.sources.status(), server.engine.store.problems());
     problems.extend(
         sources.iter().filter_map(|source| Some(format!("source {}: {}", source.name, source.problem.as_ref()?))),
     );

@@ -21,6 +21,6 @@ pub(crate) async fn query(
     Query(parameters): Query<Vec<(String, String)>>,
 ) -> Response {
     let engine = server.engine.clone();
-    let work = async move { engine.query_rollup(&name, &RollupRequest::from_parameters(parameters)?) };
+    let work = async move { engine.query_rollup(&name, &RollupRequest::from_parameters(parameters)?).await };
     server.respond(work).await.unwrap_or_else(failure::as_json)
 }

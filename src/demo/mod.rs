@@ -4,6 +4,7 @@ mod traffic;
 
 use std::net::SocketAddr;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 use rollhouse_config::Config;
@@ -17,7 +18,7 @@ const CONFIG: &str = include_str!("rollhouse.toml");
 
 pub async fn run(listen: Listen, statements: Handle) -> Result<()> {
     let traffic = Traffic::start("visits").await?;
-    let config = Config::parse(&CONFIG.replace("BROKERS", &traffic.brokers), Path::new("demo.toml"))?;
+    let config = Arc::new(Config::parse(&CONFIG.replace("BROKERS", &traffic.brokers), Path::new("demo.toml"))?);
     let data_dir = tempfile::Builder::new().prefix("rollhouse-demo-").tempdir()?;
     let node = Node::start(&config, data_dir.path(), listen.address(&config), statements).await?;
     println!("{}", instructions(node.address, &traffic.brokers));

@@ -1,6 +1,7 @@
 //! The protocol around a statement.
 
 use std::io::Read;
+use std::time::Duration;
 
 use crate::server::{Server, read};
 
@@ -55,6 +56,17 @@ fn a_failure_after_output_has_begun_is_never_a_clean_short_answer() {
     assert_eq!(response.status(), 200);
     assert!(response.body_mut().as_reader().read_to_end(&mut body).is_err());
     assert!(body.starts_with(b"0\t0\n"));
+}
+
+#[test]
+fn a_query_stops_when_its_client_leaves() {
+    let server = Server::empty();
+    let endless = "SELECT sum(number) FROM numbers(1000000000000000)";
+    for query in [endless.to_owned(), format!("SELECT 1 IN ({endless})")] {
+        let impatient = server.agent.post(&server.url).config().timeout_recv_response(Some(Duration::from_millis(500)));
+        assert!(impatient.build().send(query).is_err());
+    }
+    server.wait_for_answer("SELECT count() FROM system.query_log WHERE exception = 'cancelled'", "2");
 }
 
 #[test]

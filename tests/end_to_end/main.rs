@@ -3,7 +3,9 @@
 mod command_line;
 mod exactly_once;
 mod http;
+mod introspection;
 mod kafka;
+mod retention;
 mod rollup_api;
 mod server;
 mod sql_scripts;

@@ -29,8 +29,7 @@ impl Insert {
                 continue;
             }
             tracing::info!(view = %view.name, "filling a new view from stored rows");
-            let columns = (0..table.columns.len()).collect();
-            let scan = Scan { table, columns, filter: None, folding: Folding::WithinPartitions, max_streams: 1 };
+            let scan = Scan { folding: Folding::WithinPartitions, ..Scan::all(table) };
             let history = stream::iter(snapshot.scan(scan)?).flatten();
             let through_view = |_: &Self, rows| {
                 let mut prepared = Prepared::default();

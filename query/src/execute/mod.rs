@@ -17,7 +17,6 @@ use datafusion_physical_plan::union::UnionExec;
 use datafusion_physical_plan::{ExecutionPlan, execute_stream};
 use futures::{StreamExt, TryStreamExt};
 use rollhouse_sql::{Plan, Query};
-use scan::TableRead;
 
 use crate::session::Session;
 use crate::{Error, Result, Rows};
@@ -39,21 +38,20 @@ impl Session<'_> {
     }
 
     fn operator(&self, plan: &Plan) -> Result<Operator> {
-        if let Some(read) = TableRead::of(plan) {
-            return self.read(&read, None);
+        if let Some(scan) = self.scan_for(plan)? {
+            let rows = self.read(scan)?;
+            return if let Plan::Aggregate { keys, calls, .. } = plan {
+                operators::aggregate(rows, keys, calls)
+            } else {
+                Ok(rows)
+            };
         }
         match plan {
             Plan::Scan { table, columns, .. } => self.system_table(table, columns),
             Plan::Numbers(range) => streams::numbers(range.clone()),
             Plan::Filter { input, condition } => operators::filter(self.operator(input)?, condition),
             Plan::Project { input, outputs } => operators::project(self.operator(input)?, outputs),
-            Plan::Aggregate { input, keys, calls } => {
-                let input = match TableRead::of(input) {
-                    Some(read) => self.read(&read, Some((keys, calls)))?,
-                    None => self.operator(input)?,
-                };
-                operators::aggregate(input, keys, calls)
-            }
+            Plan::Aggregate { input, keys, calls } => operators::aggregate(self.operator(input)?, keys, calls),
             Plan::Sort { input, keys } => operators::sort(self.operator(input)?, keys, None),
             Plan::Limit { input, skip, take } => {
                 let needed = take.map(|take| take.saturating_add(*skip));

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use arrow::datatypes::Schema;
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryStreamExt, stream};
 use rollhouse_config::Engine;
-use rollhouse_sql::{AggregateCall, ErrorKind, Expr, Plan, TableName};
+use rollhouse_formats::NamedType;
+use rollhouse_sql::{ErrorKind, Expr, Plan, TableName};
 use rollhouse_storage::{Folding, Scan};
 
 use super::{Operator, folding, streams};
@@ -22,7 +23,7 @@ pub(super) struct TableRead<'a> {
 }
 
 impl<'a> TableRead<'a> {
-    pub fn of(plan: &'a Plan) -> Option<Self> {
+    fn of(plan: &'a Plan) -> Option<Self> {
         match plan {
             Plan::Scan { table, columns, is_final, .. } if system::find(table).is_none() => {
                 Some(Self { table, columns, is_final: *is_final, conditions: Vec::new() })
@@ -42,8 +43,13 @@ impl<'a> TableRead<'a> {
 }
 
 impl Session<'_> {
-    /// `aggregation` is what the query does with the rows, if it groups them at once.
-    pub(super) fn read(&self, read: &TableRead, aggregation: Option<(&[Expr], &[AggregateCall])>) -> Result<Operator> {
+    /// What to ask of storage, if `plan` is a stored table's rows: filtered or not, and grouped or not.
+    pub(crate) fn scan_for(&self, plan: &Plan) -> Result<Option<Scan>> {
+        let (rows, aggregation) = match plan {
+            Plan::Aggregate { input, keys, calls } => (&**input, Some((keys, calls))),
+            rows => (rows, None),
+        };
+        let Some(read) = TableRead::of(rows) else { return Ok(None) };
         let table = self.snapshot.schema.table(read.table)?;
         if let Engine::Kafka(_) = table.engine {
             let message =
@@ -52,23 +58,34 @@ impl Session<'_> {
         }
         let folding = match aggregation {
             _ if read.is_final => Folding::Final,
-            Some((keys, calls)) if folding::is_redundant(table, read, keys, calls) => Folding::None,
+            Some((keys, calls)) if folding::is_redundant(table, &read, keys, calls) => Folding::None,
             _ => Folding::WithinPartitions,
         };
         let mut conditions: Vec<_> = read.conditions.iter().map(|condition| read.over_table(condition)).collect();
         let filter =
             if conditions.len() > 1 { Some(Expr::call("and", conditions)?.condition()?) } else { conditions.pop() };
-        let scan =
-            Scan { table: table.clone(), columns: read.columns.to_vec(), filter, folding, max_streams: self.cores() };
-        let batches = self.snapshot.scan(scan)?.into_iter().map(|batches| batches.map_err(Error::from).boxed());
-        streams::leaf(Arc::new(table.arrow_schema.project(read.columns)?), batches)
+        Ok(Some(Scan {
+            columns: read.columns.to_vec(),
+            filter,
+            folding,
+            max_streams: self.cores(),
+            use_skip_indexes: self.caller.uses_skip_indexes(),
+            stats: self.caller.stats.clone(),
+            ..Scan::all(table.clone())
+        }))
+    }
+
+    pub(super) fn read(&self, scan: Scan) -> Result<Operator> {
+        let schema = Arc::new(scan.table.arrow_schema.project(&scan.columns)?);
+        streams::leaf(schema, self.snapshot.scan(scan)?.into_iter().map(|batches| batches.map_err(Error::from).boxed()))
     }
 
     pub(super) fn system_table(&self, table: &TableName, columns: &[usize]) -> Result<Operator> {
         let system = system::find(table).ok_or_else(|| Error::Execution(format!("{table} is not a system table")))?;
-        let rows = (system.read)(&self.snapshot)?;
-        let schema = Schema::new(columns.iter().map(|column| rows.columns[*column].arrow_field()).collect::<Vec<_>>());
-        let columns = columns.to_vec();
-        streams::leaf(Arc::new(schema), [rows.batches.map(move |batch| Ok(batch?.project(&columns)?)).boxed()])
+        let schema =
+            Schema::new(system.columns()?.iter().map(NamedType::arrow_field).collect::<Vec<_>>()).project(columns)?;
+        let (rows, columns) = ((system.read)(self.engine.clone(), self.snapshot.clone()), columns.to_vec());
+        let batches = stream::once(rows).map_ok(|rows| rows.batches).try_flatten();
+        streams::leaf(Arc::new(schema), [batches.map(move |batch| Ok(batch?.project(&columns)?)).boxed()])
     }
 }

@@ -12,6 +12,7 @@ use rollhouse_sql::{ErrorKind, TableName, suggestion};
 use serde::Serialize;
 use shape::Rollup;
 
+use crate::caller::Caller;
 use crate::session::Session;
 use crate::{Answer, Engine, Result};
 
@@ -45,7 +46,8 @@ pub struct ColumnSummary {
 
 impl Engine {
     pub async fn rollups(&self) -> Result<Vec<RollupSummary>> {
-        let session = Session::new(self, DEFAULT_DATABASE);
+        let caller = Caller::new(DEFAULT_DATABASE);
+        let session = Session::new(self, &caller);
         let mut summaries = Vec::new();
         for rollup in session.rollups() {
             summaries.push(session.summary(&rollup).await?);
@@ -54,8 +56,9 @@ impl Engine {
     }
 
     /// `name` is as [`rollups`](Self::rollups) gives it, or the name of a view that fills the rollup.
-    pub fn query_rollup(&self, name: &str, request: &RollupRequest) -> Result<Answer> {
-        let session = Session::new(self, DEFAULT_DATABASE);
+    pub async fn query_rollup(&self, name: &str, request: &RollupRequest) -> Result<Answer> {
+        let caller = Caller::new(DEFAULT_DATABASE);
+        let session = Session::new(self, &caller);
         let schema = &session.snapshot.schema;
         let (database, table) = name.split_once('.').unwrap_or((DEFAULT_DATABASE, name));
         let table =
@@ -65,7 +68,7 @@ impl Engine {
             ErrorKind::UnknownTable.error(format!("there is no rollup `{name}`{hint}"))
         })?;
         let format = request.format.as_deref().map_or(Ok(OutputFormat::Json), Self::output_format)?;
-        Ok(Answer { rows: Some(session.select(&request.select(&rollup)?.into())?), format })
+        Ok(Answer { rows: Some(session.select(&request.select(&rollup)?.into()).await?), format })
     }
 }
 
@@ -79,7 +82,7 @@ impl Session<'_> {
         let mut time = None;
         if let Some((column, bucket)) = &rollup.time {
             let items = ["min", "max"].map(|extreme| Expr::call(extreme, vec![rollup.reference(column)])).into();
-            let range = self.select(&Select { items, ..rollup.select() }.into())?.collect().await?;
+            let range = self.select(&Select { items, ..rollup.select() }.into()).await?.collect().await?;
             let has_rows = !self.snapshot.parts(rollup.table.id).is_empty();
             let edge = |index| -> Result<_> {
                 let text = text_column(column.ty.plain(), range.column(index))?;
@@ -94,7 +97,7 @@ impl Session<'_> {
             function: None,
         });
         let items = rollup.measures.iter().map(|measure| rollup.finished(measure)).collect();
-        let finished = rollhouse_sql::bind_query(&Select { items, ..rollup.select() }.into(), self)?.columns;
+        let finished = self.bind(&Select { items, ..rollup.select() }.into()).await?.columns;
         let measures = rollup.measures.iter().zip(finished).map(|(measure, column)| ColumnSummary {
             name: column.name,
             ty: column.ty.to_string(),

@@ -84,6 +84,11 @@ impl RollupRequest {
         if self.measures.is_empty() {
             select.items.extend(rollup.measures.iter().map(|measure| rollup.finished(measure)));
         }
+        if let Some((_, stored)) = rollup.time {
+            select
+                .items
+                .extend(rollup.real_resolution(self.step.unwrap_or(stored.period), self.zone.unwrap_or(stored.zone))?);
+        }
 
         let results: Vec<_> = select.items.iter().map(Expr::column_name).enumerate().collect();
         let order = |index, descending| OrderItem { key: position(index), descending, nulls_first: false };

@@ -1,8 +1,13 @@
 //! A folding table seen as a time column, dimensions and measures.
 
-use rollhouse_config::{Column, DEFAULT_DATABASE, Engine, Fold, Resolution, Schema, Table};
-use rollhouse_formats::ColumnType;
-use rollhouse_sql::ast::{Call, Expr, FromClause, Literal, Offset, Relation, Select};
+use std::cmp::Reverse;
+
+use rollhouse_config::{
+    Column, DEFAULT_DATABASE, Downsampling, Engine, Fold, Period, Resolution, Schema, Table, TtlAction,
+};
+use rollhouse_formats::{ColumnType, Tz};
+use rollhouse_sql::ast::{Call, Expr, FromClause, Literal, Offset, Relation, Select, TtlRule};
+use rollhouse_sql::{Result, parse_ttl};
 
 pub(super) struct Rollup<'a> {
     pub table: &'a Table,
@@ -72,5 +77,41 @@ impl<'a> Rollup<'a> {
         let call =
             Call { name, parameters, arguments: vec![self.reference(measure.column)], offset: Offset::default() };
         Expr::Call(call).aliased(&measure.column.name)
+    }
+
+    /// For a table that downsamples: the width of the widest stored bucket in a group, or `step` if that is wider.
+    pub fn real_resolution(&self, step: Period, zone: Tz) -> Result<Option<Expr>> {
+        let mut levels = Vec::new();
+        for rule in &self.table.ttl {
+            if let TtlAction::GroupBy(Downsampling { bucket: Some((_, resolution)), .. }) = &rule.action {
+                levels.extend(parse_ttl(&rule.text)?.into_iter().map(|written| (*resolution, written)));
+            }
+        }
+        levels.sort_by_key(|(resolution, _)| Reverse(resolution.period));
+        let mut branches = Vec::new();
+        for (resolution, TtlRule { expires, filter, .. }) in levels {
+            let is_due = Expr::call("lessOrEquals", vec![expires, Expr::call("now", Vec::new())]);
+            let is_due = filter.into_iter().fold(is_due, |is_due, filter| Expr::call("and", vec![is_due, filter]));
+            let label = match resolution.period {
+                period if !resolution.aligns_with(zone) => format!("{period} {}", resolution.zone),
+                period if step.is_made_of(period) => step.to_string(),
+                period => period.to_string(),
+            };
+            branches.extend([Expr::call("max", vec![self.qualified(is_due)]), Expr::string(label)]);
+        }
+        let downsamples = !branches.is_empty();
+        branches.push(Expr::string(step.to_string()));
+        Ok(downsamples.then(|| Expr::call("multiIf", branches).aliased("_resolution")))
+    }
+
+    fn qualified(&self, expr: Expr) -> Expr {
+        match expr {
+            Expr::Name(parts, offset) => Expr::Name([vec![self.table.name.name.clone()], parts].concat(), offset),
+            Expr::Call(call) => Expr::Call(Call {
+                arguments: call.arguments.into_iter().map(|argument| self.qualified(argument)).collect(),
+                ..call
+            }),
+            other => other,
+        }
     }
 }

@@ -1,15 +1,16 @@
-//! `system.databases`.
+//! `system.databases`: their names.
 
-use rollhouse_formats::ColumnType;
+use std::sync::Arc;
+
 use rollhouse_storage::Snapshot;
 
-use super::SystemTable;
-use crate::{Result, Rows};
+use super::{row, system_table};
+use crate::{Engine, Result};
 
-static COLUMNS: [(&str, ColumnType); 2] = [("name", ColumnType::String), ("engine", ColumnType::String)];
+system_table!("databases");
 
-pub(super) static TABLE: SystemTable = SystemTable { name: "databases", columns: &COLUMNS, read };
+static COLUMNS: [(&str, &str); 2] = [("name", "String"), ("engine", "String")];
 
-fn read(snapshot: &Snapshot) -> Result<Rows> {
-    Rows::from_text(&COLUMNS, snapshot.schema.databases().map(|name| [name.to_owned(), "Atomic".to_owned()]))
+async fn read(_: &Engine, snapshot: &Arc<Snapshot>) -> Result<Vec<[String; 2]>> {
+    Ok(snapshot.schema.databases().map(|name| row![name, "Atomic"]).collect())
 }

@@ -1,31 +1,80 @@
-//! Tables that are computed from a snapshot when they are read.
+//! Tables that are computed when they are read.
 
+mod columns;
+mod data_skipping_indices;
 mod databases;
+mod disks;
+mod kafka_consumers;
+mod merges;
+mod mutations;
 mod one;
 mod parts;
+mod query_log;
 mod tables;
 
+use std::fmt::Display;
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
 use rollhouse_config::SYSTEM_DATABASE;
-use rollhouse_formats::{ColumnType, NamedType};
+use rollhouse_formats::NamedType;
 use rollhouse_sql::TableName;
 use rollhouse_storage::Snapshot;
 
-use crate::{Result, Rows, rows};
+use crate::{Engine, Result, Rows, rows};
 
-static ALL: [&SystemTable; 4] = [&databases::TABLE, &one::TABLE, &parts::TABLE, &tables::TABLE];
+static ALL: [&SystemTable; 11] = [
+    &columns::TABLE,
+    &data_skipping_indices::TABLE,
+    &databases::TABLE,
+    &disks::TABLE,
+    &kafka_consumers::TABLE,
+    &merges::TABLE,
+    &mutations::TABLE,
+    &one::TABLE,
+    &parts::TABLE,
+    &query_log::TABLE,
+    &tables::TABLE,
+];
 
 pub(crate) struct SystemTable {
     name: &'static str,
-    columns: &'static [(&'static str, ColumnType)],
-    pub read: fn(&Snapshot) -> Result<Rows>,
+    /// Names and types.
+    columns: &'static [(&'static str, &'static str)],
+    pub read: fn(Engine, Arc<Snapshot>) -> BoxFuture<'static, Result<Rows>>,
 }
 
 impl SystemTable {
-    pub fn columns(&self) -> Vec<NamedType> {
+    pub fn columns(&self) -> rollhouse_sql::Result<Vec<NamedType>> {
         rows::named(self.columns)
     }
 }
 
 pub(crate) fn find(table: &TableName) -> Option<&'static SystemTable> {
     ALL.into_iter().find(|system| table.database == SYSTEM_DATABASE && system.name == table.name)
+}
+
+/// Declares `TABLE` from the file's `COLUMNS` and `read`.
+macro_rules! system_table {
+    ($name:literal) => {
+        pub(super) static TABLE: super::SystemTable = super::SystemTable {
+            name: $name,
+            columns: &COLUMNS,
+            read: |engine, snapshot| {
+                Box::pin(async move { crate::Rows::from_text(&COLUMNS, read(&engine, &snapshot).await?) })
+            },
+        };
+    };
+}
+use system_table;
+
+/// A row, from values of any printable types.
+macro_rules! row {
+    ($($value:expr),* $(,)?) => { [$($value.to_string()),*] };
+}
+use row;
+
+/// The text of an array, from the texts of its items.
+fn array(items: impl IntoIterator<Item = impl Display>) -> String {
+    format!("[{}]", items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(","))
 }

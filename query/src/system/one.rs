@@ -1,11 +1,16 @@
 //! `system.one`: a single row.
 
-use rollhouse_formats::ColumnType;
+use std::sync::Arc;
 
-use super::SystemTable;
-use crate::Rows;
+use rollhouse_storage::Snapshot;
 
-static COLUMNS: [(&str, ColumnType); 1] = [("dummy", ColumnType::UInt8)];
+use super::{row, system_table};
+use crate::{Engine, Result};
 
-pub(super) static TABLE: SystemTable =
-    SystemTable { name: "one", columns: &COLUMNS, read: |_| Rows::from_text(&COLUMNS, [["0".to_owned()]]) };
+system_table!("one");
+
+static COLUMNS: [(&str, &str); 1] = [("dummy", "UInt8")];
+
+async fn read(_: &Engine, _: &Arc<Snapshot>) -> Result<Vec<[String; 1]>> {
+    Ok(vec![row![0]])
+}

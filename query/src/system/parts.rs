@@ -1,50 +1,77 @@
 //! `system.parts`: the live parts of every table.
 
-use rollhouse_formats::ColumnType;
+use std::sync::Arc;
+
+use rollhouse_formats::quote_string;
 use rollhouse_storage::Snapshot;
+use rollhouse_storage::part_time_range;
 
-use super::SystemTable;
-use crate::{Result, Rows};
+use super::{array, row, system_table};
+use crate::{Engine, Result};
 
-static COLUMNS: [(&str, ColumnType); 14] = [
-    ("partition", ColumnType::String),
-    ("name", ColumnType::String),
-    ("active", ColumnType::UInt8),
-    ("rows", ColumnType::UInt64),
-    ("bytes_on_disk", ColumnType::UInt64),
-    ("modification_time", ColumnType::DateTime(None)),
-    ("partition_id", ColumnType::String),
-    ("min_block_number", ColumnType::Int64),
-    ("max_block_number", ColumnType::Int64),
-    ("level", ColumnType::UInt32),
-    ("database", ColumnType::String),
-    ("table", ColumnType::String),
-    ("engine", ColumnType::String),
-    ("path", ColumnType::String),
+system_table!("parts");
+
+static COLUMNS: [(&str, &str); 22] = [
+    ("partition", "String"),
+    ("name", "String"),
+    ("active", "UInt8"),
+    ("rows", "UInt64"),
+    ("bytes_on_disk", "UInt64"),
+    ("modification_time", "DateTime"),
+    ("min_time", "DateTime"),
+    ("max_time", "DateTime"),
+    ("partition_id", "String"),
+    ("min_block_number", "Int64"),
+    ("max_block_number", "Int64"),
+    ("level", "UInt32"),
+    ("database", "String"),
+    ("table", "String"),
+    ("engine", "String"),
+    ("disk_name", "String"),
+    ("path", "String"),
+    ("delete_ttl_info_min", "DateTime"),
+    ("delete_ttl_info_max", "DateTime"),
+    ("ttl_info.expression", "Array(String)"),
+    ("ttl_info.min", "Array(DateTime)"),
+    ("ttl_info.max", "Array(DateTime)"),
 ];
 
-pub(super) static TABLE: SystemTable = SystemTable { name: "parts", columns: &COLUMNS, read };
-
-fn read(snapshot: &Snapshot) -> Result<Rows> {
+async fn read(_: &Engine, snapshot: &Arc<Snapshot>) -> Result<Vec<[String; 22]>> {
     let parts =
         snapshot.schema.tables().flat_map(|table| snapshot.parts(table.id).iter().map(move |part| (table, part)));
     let rows = parts.map(|(table, part)| {
-        [
-            part.partition.clone(),
-            part.name.clone(),
-            "1".to_owned(),
-            part.rows.to_string(),
-            part.bytes.to_string(),
-            part.created.to_string(),
-            part.partition_id.clone(),
-            part.first_commit.to_string(),
-            part.last_commit.to_string(),
-            part.level.to_string(),
-            table.name.database.clone(),
-            table.name.name.clone(),
-            table.engine_name().to_owned(),
+        let (earliest, latest) = part_time_range(table, part).unwrap_or_default();
+        let (first_deletion, last_deletion) = part.delete_times(table).unwrap_or_default();
+        let rules = part.ttl_times(table);
+        row![
+            part.partition,
+            part.name,
+            1,
+            part.rows,
+            part.bytes,
+            part.created,
+            date_time(earliest),
+            date_time(latest),
+            part.partition_id,
+            part.first_commit,
+            part.last_commit,
+            part.level,
+            table.name.database,
+            table.name.name,
+            table.engine_name(),
+            part.disk(),
             part.path(),
+            date_time(first_deletion),
+            date_time(last_deletion),
+            array(rules.iter().map(|(rule, ..)| quote_string(rule))),
+            array(rules.iter().map(|(_, first, _)| date_time(*first))),
+            array(rules.iter().map(|(.., last)| date_time(*last))),
         ]
     });
-    Rows::from_text(&COLUMNS, rows)
+    Ok(rows.collect())
+}
+
+/// As in ClickHouse, 0 stands for a time that a `DateTime` cannot hold, such as never.
+fn date_time(seconds: i64) -> u32 {
+    u32::try_from(seconds).unwrap_or_default()
 }

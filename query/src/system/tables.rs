@@ -1,29 +1,30 @@
 //! `system.tables`: tables and views. A view with an implicit target is one row.
 
+use std::sync::Arc;
+
 use rollhouse_config::{SYSTEM_DATABASE, Table, View};
-use rollhouse_formats::ColumnType;
 use rollhouse_sql::ast::{Commas, Expr};
 use rollhouse_storage::Snapshot;
 
-use super::{ALL, SystemTable};
-use crate::{Result, Rows};
+use super::{ALL, system_table};
+use crate::{Engine, Result};
 
-static COLUMNS: [(&str, ColumnType); 10] = [
-    ("database", ColumnType::String),
-    ("name", ColumnType::String),
-    ("engine", ColumnType::String),
-    ("create_table_query", ColumnType::String),
-    ("partition_key", ColumnType::String),
-    ("sorting_key", ColumnType::String),
-    ("primary_key", ColumnType::String),
-    ("total_rows", ColumnType::UInt64),
-    ("total_bytes", ColumnType::UInt64),
-    ("comment", ColumnType::String),
+static COLUMNS: [(&str, &str); 10] = [
+    ("database", "String"),
+    ("name", "String"),
+    ("engine", "String"),
+    ("create_table_query", "String"),
+    ("partition_key", "String"),
+    ("sorting_key", "String"),
+    ("primary_key", "String"),
+    ("total_rows", "UInt64"),
+    ("total_bytes", "UInt64"),
+    ("comment", "String"),
 ];
 
-pub(super) static TABLE: SystemTable = SystemTable { name: "tables", columns: &COLUMNS, read };
+system_table!("tables");
 
-fn read(snapshot: &Snapshot) -> Result<Rows> {
+async fn read(_: &Engine, snapshot: &Arc<Snapshot>) -> Result<Vec<[String; 10]>> {
     let schema = &snapshot.schema;
     let view_row = |view: &View| {
         let own_table = schema.table(&view.name).ok().filter(|table| table.name == view.name);
@@ -35,7 +36,7 @@ fn read(snapshot: &Snapshot) -> Result<Rows> {
         )
     };
     let table_row = |table: &Table| {
-        let definition = table.declaration.to_string();
+        let definition = table.shown_declaration();
         row(snapshot, [&table.name.database, &table.name.name, table.engine_name(), &definition], Some(table))
     };
     let tables = schema.tables().filter(|table| schema.view(&table.name).is_none());
@@ -43,7 +44,7 @@ fn read(snapshot: &Snapshot) -> Result<Rows> {
         tables.map(|table| table_row(table)).chain(schema.views().map(|view| view_row(view))).collect();
     rows.extend(ALL.iter().map(|system| row(snapshot, [SYSTEM_DATABASE, system.name, "System", ""], None)));
     rows.sort();
-    Rows::from_text(&COLUMNS, rows)
+    Ok(rows)
 }
 
 fn row(snapshot: &Snapshot, identity: [&str; 4], table: Option<&Table>) -> [String; 10] {

@@ -57,6 +57,8 @@ pub enum Statement {
     Exists(ObjectName),
     ShowCreate(ObjectName),
     ShowDatabases,
+    /// `SYSTEM FLUSH LOGS`.
+    FlushLogs,
     ShowTables {
         database: Option<String>,
     },

@@ -51,7 +51,7 @@ pub trait Context {
         Err(ErrorKind::Unsupported.error(format!("the setting `{}` is not supported here", setting.name)))
     }
 
-    /// Runs a subquery that stands in an expression. Its result becomes a constant.
+    /// The result of a subquery that stands in an expression. It becomes a constant.
     fn run_subquery(&self, _query: Query) -> Result<RecordBatch> {
         Err(ErrorKind::Unsupported.error("a subquery inside an expression is not supported here"))
     }

@@ -9,6 +9,7 @@ mod conditional;
 mod conversion;
 mod decimal;
 mod environment;
+mod json;
 mod logic;
 mod math;
 mod membership;
@@ -41,6 +42,7 @@ const FAMILIES: &[&[Function]] = &[
     conditional::FUNCTIONS,
     conversion::FUNCTIONS,
     environment::FUNCTIONS,
+    json::FUNCTIONS,
     logic::FUNCTIONS,
     math::FUNCTIONS,
     patterns::FUNCTIONS,

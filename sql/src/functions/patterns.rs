@@ -44,6 +44,23 @@ impl LikePrefix {
     }
 }
 
+impl Expr {
+    /// For a constant `LIKE` pattern, the text around its wildcards: one piece more than it has of those. Every match
+    /// starts with the first piece, holds the others, and ends with the last.
+    pub fn like_pieces(&self) -> Option<Vec<String>> {
+        let (mut pieces, mut piece, mut rest) = (Vec::new(), String::new(), self.as_str()?.chars());
+        while let Some(character) = rest.next() {
+            match character {
+                '%' | '_' => pieces.push(std::mem::take(&mut piece)),
+                '\\' if is_escapable(rest.as_str()) => piece.extend(rest.next()),
+                _ => piece.push(character),
+            }
+        }
+        pieces.push(piece);
+        Some(pieces)
+    }
+}
+
 fn is_escapable(after_backslash: &str) -> bool {
     after_backslash.starts_with(['%', '_', '\\'])
 }

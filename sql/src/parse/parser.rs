@@ -73,7 +73,9 @@ impl<'a> Parser<'a> {
         let shown: String = self.token.text.chars().take(40).collect();
         self.syntax(match self.token.kind {
             Kind::End => format!("expected {what}, but the text ends"),
-            Kind::Unclosed => format!("the quote or comment that starts with {shown} is never closed"),
+            Kind::Unclosed => "the quote or comment that starts here is never closed".to_owned(),
+            // Not shown, since it may be a password.
+            Kind::String => format!("expected {what}, but found a string"),
             _ => format!("expected {what}, but found `{shown}`"),
         })
     }

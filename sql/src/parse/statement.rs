@@ -24,6 +24,10 @@ impl Parser<'_> {
     }
 
     fn statement(&mut self, settings: &mut Vec<Setting>) -> Result<Statement> {
+        if self.eat("SYSTEM FLUSH LOGS") {
+            self.eat("query_log");
+            return Ok(Statement::FlushLogs);
+        }
         self.refuse(&UNSUPPORTED_STATEMENTS)?;
         match () {
             () if self.sees_query() => self.query().map(Statement::Select),

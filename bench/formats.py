@@ -1,0 +1,85 @@
+"""Drains the same `visits` events in each message format, and prints rollhouse's CPU per row."""
+
+import argparse
+import os
+import struct
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import events
+import orjson
+from engines import Engine
+from kafka import Brokers, confluent_avro, serve_schemas
+from race import PARTITIONS, VISIT_FIELDS, VISIT_SCHEMA, WORKLOADS_DIR
+
+PROTO_TYPES = {"long": "uint64", "int": "uint32", "string": "string", "double": "double"}
+PROTO_FIELDS = "".join(f"{PROTO_TYPES[kind]} {name} = {n};" for n, (name, kind) in enumerate(VISIT_FIELDS.items(), 1))
+PROTO = f'syntax = "proto3"; message Visit {{ {PROTO_FIELDS} }}'
+
+
+def varint(value: int) -> bytes:
+    encoded = bytearray()
+    while value > 127:
+        encoded.append(value & 127 | 128)
+        value >>= 7
+    return bytes(encoded + bytes([value]))
+
+
+def protobuf(event: events.Event) -> bytes:
+    body = b""
+    for number, value in enumerate(event.values(), 1):
+        if isinstance(value, str):
+            body += varint(number << 3 | 2) + varint(len(value)) + value.encode()
+        elif isinstance(value, float):
+            body += varint(number << 3 | 1) + struct.pack("<d", value)
+        else:
+            body += varint(number << 3) + varint(value)
+    return body
+
+
+def separated(separator: str) -> Callable[[events.Event], bytes]:
+    return lambda event: separator.join(map(str, event.values())).encode()
+
+
+def cost(binary: str, source: str, rows: int) -> tuple[float, str]:
+    """CPU nanoseconds per row, from the start of the process, and the totals that were stored."""
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "visit.proto").write_text(PROTO)
+        config = Path(scratch, "rollhouse.toml")
+        config.write_text(f'schema = "{WORKLOADS_DIR / "visits.sql"}"\n[[source]]\ntable = "visits"\n{source}')
+        with Engine(binary, Path(scratch, "data"), ["--config", str(config)]) as engine:
+            deadline = time.monotonic() + 120
+            while int(engine.sql("SELECT count() FROM visits")) < rows:
+                if time.monotonic() > deadline:
+                    raise RuntimeError(engine.sql("SELECT reason FROM system.dead_letters LIMIT 1") or "no progress")
+                time.sleep(0.1)
+            nanoseconds = engine.cpu_seconds() / rows * 1e9
+            return nanoseconds, engine.sql("SELECT sum(visitor), max(at), max(path), max(revenue) FROM visits")
+
+
+if __name__ == "__main__":
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("--binary", required=True, help="absolute path of a release build")
+    options.add_argument("--rows", type=int, default=1_500_000)
+    given = options.parse_args()
+    formats: dict[str, tuple[Callable[[events.Event], bytes], str]] = {
+        "json": (orjson.dumps, ""),
+        "avro": (confluent_avro(1, VISIT_SCHEMA), f'registry = "{serve_schemas({1: VISIT_SCHEMA})}"'),
+        "protobuf": (protobuf, 'schema_file = "visit.proto"'),
+        "csv": (separated(","), ""),
+        "tsv": (separated("\t"), ""),
+    }
+    brokers, results = Brokers(), {}
+    for name, (encode, keys) in formats.items():
+        brokers.create(name, PARTITIONS)
+        brokers.produce(name, PARTITIONS, map(encode, events.visits(given.rows, 1)))
+        section = f'brokers = "{brokers.address}"\ntopics = "{name}"\nformat = "{name}"\n{keys}'
+        results[name] = min(cost(given.binary, section, given.rows) for _ in range(3))
+        print(f"{name:10}{results[name][0]:6.0f} ns a row{results[name][0] / results['json'][0]:7.2f} of JSON's")
+    is_wrong = len({totals for _, totals in results.values()}) > 1
+    print("WRONG: the formats stored different rows" if is_wrong else "every format stored the same rows")
+    sys.stdout.flush()
+    os._exit(is_wrong)  # the built-in cluster's threads never end by themselves

@@ -1,0 +1,61 @@
+//! `ALTER TABLE`. It returns when its work is done, except that old parts follow a changed definition in the background.
+
+use rollhouse_sql::ast::{AlterAction, DefinitionChange, ObjectName};
+use rollhouse_sql::suggestion;
+
+use crate::caller::Caller;
+use crate::session::Session;
+use crate::{Engine, Error, Result};
+
+impl Engine {
+    /// All the changes to the definition come first, in one commit.
+    pub(crate) async fn alter(&self, name: &ObjectName, actions: &[AlterAction], caller: &Caller) -> Result<()> {
+        let changes = actions.iter().filter_map(|action| match action {
+            AlterAction::Define(change) => Some(change.clone()),
+            _ => None,
+        });
+        self.redefine(name, &changes.collect::<Vec<_>>(), caller).await?;
+        for action in actions {
+            self.alter_parts(name, action, caller).await?;
+        }
+        Ok(())
+    }
+
+    async fn redefine(&self, name: &ObjectName, changes: &[DefinitionChange], caller: &Caller) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let exclusive = self.store.exclusive().await;
+        let session = Session::new(self, caller);
+        let change = session.snapshot.schema.alter(&session.name(name), changes)?;
+        match session.begin_change(exclusive, change).await? {
+            Some(insert) => Ok(insert.commit(Vec::new()).await?),
+            None => Ok(()),
+        }
+    }
+
+    async fn alter_parts(&self, name: &ObjectName, action: &AlterAction, caller: &Caller) -> Result<()> {
+        match action {
+            AlterAction::Define(_) => {}
+            AlterAction::DropPartition(partition) => self.remove_rows(name, Some(partition), caller).await?,
+            AlterAction::MovePartition(partition, destination) => {
+                let (table, id) = self.locate(name, Some(partition), caller)?;
+                self.store.move_partition(&table, &id.unwrap_or_default(), destination).await?;
+            }
+            AlterAction::MaterializeTtl(partition) => {
+                let (table, id) = self.locate(name, partition.as_ref(), caller)?;
+                self.store.materialize_ttl(&table, id.as_deref()).await?;
+            }
+            AlterAction::MaterializeIndex { name: index, if_exists, partition } => {
+                let (table, id) = self.locate(name, partition.as_ref(), caller)?;
+                if table.indexes.iter().any(|known| known.name == *index) {
+                    self.store.materialize_indexes(&table, id.as_deref()).await?;
+                } else if !if_exists {
+                    let hint = suggestion(index, table.indexes.iter().map(|known| &known.name));
+                    return Err(Error::invalid(format!("{} has no index `{index}`{hint}", table.name)));
+                }
+            }
+        }
+        Ok(())
+    }
+}

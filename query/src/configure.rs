@@ -1,0 +1,78 @@
+//! Applies the config file, at start and again on a reload.
+
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
+use rollhouse_config::{Change, Config, Table, TtlAction, TtlRule};
+use rollhouse_ingest::Sources;
+use rollhouse_sql::Expr;
+use rollhouse_sql::ast::Literal;
+use rollhouse_storage::{Exclusive, Scan, Snapshot, Store};
+use rollhouse_views::Insert;
+
+use crate::{Engine, Error, Result, execute};
+
+impl Engine {
+    /// Brings the stored definitions to what `config` declares, and then starts its sources.
+    pub async fn start(store: Store, config: Arc<Config>) -> Result<Self> {
+        apply(&store, store.exclusive().await, &config).await?;
+        let (sources, operators) = (Sources::start(store.clone(), config.clone()), execute::operator_context());
+        Ok(Self { store, sources, operators, config: Arc::new(Mutex::new(config)), query_log: Default::default() })
+    }
+
+    /// Applies `config` wholly or not at all.
+    pub async fn reload(&self, config: Arc<Config>) -> Result<()> {
+        apply(&self.store, self.store.exclusive().await, &config).await?;
+        *self.config.lock() = config.clone();
+        self.sources.configure(config);
+        Ok(())
+    }
+}
+
+async fn apply(store: &Store, exclusive: Exclusive, config: &Config) -> Result<()> {
+    let snapshot = store.snapshot();
+    let change = config.plan(&snapshot.schema).map_err(|error| Error::Config(error.to_string()))?;
+    if !change.steps.is_empty() {
+        let description = describe_change(Some(&snapshot), &change).await;
+        Insert::changing(store, exclusive, &snapshot, change).await?.commit(Vec::new()).await?;
+        description.iter().for_each(|line| tracing::info!("config: {line}"));
+    }
+    Ok(())
+}
+
+/// A line for each step of `change`, and for each new TTL rule that would at once take rows or values from `stored`.
+pub async fn describe_change(stored: Option<&Arc<Snapshot>>, change: &Change) -> Vec<String> {
+    let mut lines: Vec<_> = change.steps.iter().map(ToString::to_string).collect();
+    let Some(stored) = stored else { return lines };
+    for table in change.schema.tables() {
+        let Some(before) = stored.schema.table_by_id(table.id) else { continue };
+        for rule in table.ttl.iter().filter(|rule| before.ttl.iter().all(|old| old.text != rule.text)) {
+            let verb = match rule.action {
+                TtlAction::Delete => "delete",
+                TtlAction::GroupBy(_) => "downsample",
+                TtlAction::ResetColumn(_) => "clear a column in",
+                TtlAction::Move(_) | TtlAction::Recompress(_) => continue,
+            };
+            let rows = match rows_due(stored, before, rule).await {
+                Ok(0) => continue,
+                Ok(rows) => format!(
+                    "{rows} of the {} stored rows",
+                    stored.parts(table.id).iter().map(|part| part.rows).sum::<u64>()
+                ),
+                Err(error) => format!("rows that cannot be counted now ({error})"),
+            };
+            lines.push(format!("{verb} {rows} of {}, by the new TTL `{}`", table.name, rule.text));
+        }
+    }
+    lines
+}
+
+async fn rows_due(snapshot: &Arc<Snapshot>, table: &Arc<Table>, rule: &TtlRule) -> Result<usize> {
+    let is_due = Expr::call("lessOrEquals", vec![rule.expires.clone(), Expr::now()])?;
+    let applies = rule.filter.clone().unwrap_or(Expr::literal(&Literal::UInt(1)));
+    let filter = Some(Expr::call("and", vec![is_due, applies])?.condition()?);
+    let batches =
+        stream::iter(snapshot.scan(Scan { columns: Vec::new(), filter, ..Scan::all(table.clone()) })?).flatten();
+    Ok(batches.try_fold(0, async |rows, batch| Ok(rows + batch.num_rows())).await?)
+}

@@ -1,0 +1,59 @@
+//! `system.columns`: the columns of every table, with their sizes.
+
+use std::sync::Arc;
+
+use rollhouse_sql::Expr;
+use rollhouse_storage::Snapshot;
+
+use super::{row, system_table};
+use crate::describe::describe_column;
+use crate::{Engine, Result};
+
+system_table!("columns");
+
+static COLUMNS: [(&str, &str); 14] = [
+    ("database", "String"),
+    ("table", "String"),
+    ("name", "String"),
+    ("type", "String"),
+    ("position", "UInt64"),
+    ("default_kind", "String"),
+    ("default_expression", "String"),
+    ("data_compressed_bytes", "UInt64"),
+    ("data_uncompressed_bytes", "UInt64"),
+    ("comment", "String"),
+    ("is_in_partition_key", "UInt8"),
+    ("is_in_sorting_key", "UInt8"),
+    ("is_in_primary_key", "UInt8"),
+    ("compression_codec", "String"),
+];
+
+async fn read(_: &Engine, snapshot: &Arc<Snapshot>) -> Result<Vec<[String; 14]>> {
+    let mut rows = Vec::new();
+    for table in snapshot.schema.tables() {
+        let sizes = snapshot.column_bytes(table).await?;
+        for (index, column) in table.columns.iter().enumerate() {
+            let [.., kind, default, comment, codecs, _] =
+                describe_column(&column.name, &column.ty, table.declaration.columns.get(index));
+            let (stored, uncompressed) = sizes.get(index).copied().unwrap_or_default();
+            let is_in = |key: &[Expr]| u8::from(key.iter().any(|member| member.columns().contains(&index)));
+            rows.push(row![
+                table.name.database,
+                table.name.name,
+                column.name,
+                column.ty,
+                index + 1,
+                kind,
+                default,
+                stored,
+                uncompressed,
+                comment,
+                is_in(&table.partition_by),
+                is_in(&table.order_by),
+                is_in(&table.order_by[..table.primary_key_len]),
+                if codecs.is_empty() { codecs } else { format!("CODEC({codecs})") },
+            ]);
+        }
+    }
+    Ok(rows)
+}

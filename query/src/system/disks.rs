@@ -1,0 +1,29 @@
+//! `system.disks`: where parts can be kept.
+
+use std::sync::Arc;
+
+use rollhouse_storage::Snapshot;
+
+use super::{row, system_table};
+use crate::{Engine, Result};
+
+system_table!("disks");
+
+static COLUMNS: [(&str, &str); 8] = [
+    ("name", "String"),
+    ("path", "String"),
+    ("type", "String"),
+    ("free_space", "UInt64"),
+    ("total_space", "UInt64"),
+    ("used_space", "UInt64"),
+    ("is_broken", "UInt8"),
+    ("problem", "String"),
+];
+
+async fn read(engine: &Engine, _: &Arc<Snapshot>) -> Result<Vec<[String; 8]>> {
+    let rows = engine.store.disks().into_iter().map(|disk| {
+        let (is_broken, problem) = (u8::from(disk.problem.is_some()), disk.problem.unwrap_or_default());
+        row![disk.name, disk.path, disk.kind, disk.free_bytes, disk.total_bytes, disk.used_bytes, is_broken, problem]
+    });
+    Ok(rows.collect())
+}

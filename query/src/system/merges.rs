@@ -1,0 +1,38 @@
+//! `system.merges`: the merges, rewrites and moves that are running.
+
+use std::sync::Arc;
+
+use rollhouse_formats::quote_string;
+use rollhouse_storage::Snapshot;
+
+use super::{array, row, system_table};
+use crate::{Engine, Result};
+
+system_table!("merges");
+
+static COLUMNS: [(&str, &str); 8] = [
+    ("database", "String"),
+    ("table", "String"),
+    ("elapsed", "Float64"),
+    ("num_parts", "UInt64"),
+    ("source_part_names", "Array(String)"),
+    ("partition_id", "String"),
+    ("total_size_bytes_compressed", "UInt64"),
+    ("merge_type", "String"),
+];
+
+async fn read(engine: &Engine, _: &Arc<Snapshot>) -> Result<Vec<[String; 8]>> {
+    let rows = engine.store.merges().into_iter().map(|merge| {
+        row![
+            merge.table.database,
+            merge.table.name,
+            merge.elapsed.as_secs_f64(),
+            merge.source_parts.len(),
+            array(merge.source_parts.iter().map(|name| quote_string(name))),
+            merge.partition_id,
+            merge.bytes,
+            merge.kind,
+        ]
+    });
+    Ok(rows.collect())
+}
