@@ -29,6 +29,10 @@ class Identity:
         signed = ".".join(_encode(json.dumps(part).encode()) for part in ({"alg": "RS256", "kid": "only"}, claims))
         return f"{signed}.{_encode(self._key.sign(signed.encode(), padding.PKCS1v15(), hashes.SHA256()))}"
 
+    @staticmethod
+    def has_expired(token: str) -> bool:
+        return json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["exp"] < time.time()
+
     def grant(self, request: Request, seconds: int) -> Reply:
         """The token endpoint, for the client credentials grant of RFC 6749."""
         form = parse_qs(request.body.decode())

@@ -8,7 +8,7 @@ from pathlib import Path
 POM = Path(__file__).resolve().parents[1] / "pom.xml"
 TARGET = POM.parents[2] / "target"
 COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
-MINIO = "minio-server=2025.01.20.14.49.07"
+SEAWEEDFS = "seaweedfs=4.18"
 
 
 def kafka_classpath() -> str:
@@ -18,11 +18,21 @@ def kafka_classpath() -> str:
     return f"{folder}/*"
 
 
-def minio_program() -> Path:
-    folder = TARGET / "interop/minio"
-    command = ["micromamba", "create", "--yes", "--quiet", "--prefix", str(folder), "--channel", "conda-forge", MINIO]
-    _install(folder, MINIO, command)
-    return folder / "bin/minio"
+def seaweedfs_program() -> Path:
+    folder = TARGET / "interop/seaweedfs"
+    command = [
+        "micromamba",
+        "create",
+        "--yes",
+        "--quiet",
+        "--prefix",
+        str(folder),
+        "--channel",
+        "conda-forge",
+        SEAWEEDFS,
+    ]
+    _install(folder, SEAWEEDFS, command)
+    return folder / "bin/weed"
 
 
 def _install(folder: Path, wanted: str, command: list[str]) -> None:

@@ -44,6 +44,10 @@ class Process:
     def running(self) -> bool:
         return self._child is not None and self._child.poll() is None
 
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
     def start(self, ready: Callable[[], object]) -> None:
         with self.log.open("ab") as sink:
             self._child = subprocess.Popen(
@@ -57,7 +61,7 @@ class Process:
         try:
             wait_for(f"{self.log.stem} to start", lambda: not self.running or ready(), seconds=120)
             assert self.running, f"{self.log.stem} did not start:\n{self.log.read_text()[-2000:]}"
-            sockets = psutil.Process(self._child.pid).net_connections()
+            sockets = psutil.Process(self.pid).net_connections()
             addresses = {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN}
             assert addresses == {"127.0.0.1"}, f"{self.log.stem} listens on {addresses}"
         except BaseException:

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 class Relay:
     def __init__(self, port: int) -> None:
-        self.fetched_bytes = 0
+        self.fetched_bytes = self.uploads = 0
         # Set once the step that `halt_upload` chose has been reached.
         self.halted = threading.Event()
         self._step: str | None = None
@@ -40,7 +40,8 @@ class Relay:
         sent = 0
         try:
             while chunk := client.recv(16_384):
-                if chunk.startswith(b"PUT ") and b".parquet" in chunk.split(b"\r\n")[0] and self._step:
+                if chunk.startswith(b"PUT ") and b".parquet" in chunk.split(b"\r\n")[0]:
+                    self.uploads += 1
                     uploading.set()
                 if uploading.is_set() and self._step == "half sent" and (sent := sent + len(chunk)) > 32_768:
                     self.halted.set()

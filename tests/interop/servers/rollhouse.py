@@ -2,6 +2,8 @@
 
 import http.client
 import json
+import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -49,6 +51,9 @@ class Rollhouse:
         self.stop()
         self.start()
 
+    def reload(self) -> None:
+        os.kill(self.process.pid, signal.SIGHUP)
+
     def run(self, *arguments: object) -> subprocess.CompletedProcess:
         """Another command, such as `init` or `check`."""
         command, environment = [self.binary, *map(str, arguments)], self.process.environment
@@ -83,7 +88,7 @@ class Rollhouse:
     def control(self, action: str) -> dict:
         status, text = self.request("POST", f"/v1/sources/events/{action}")
         assert status == 200, text
-        return json.loads(text)
+        return json.loads(text)["data"]
 
     def health(self) -> dict:
         status, text = self.request("GET", "/health")

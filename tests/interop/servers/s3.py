@@ -1,12 +1,15 @@
-"""A real S3 server: MinIO, on one folder."""
+"""A real S3 server: SeaweedFS, with all of its services in one process."""
 
-import http.client
+import io
+import json
 import uuid
 from pathlib import Path
 
+import urllib3
 from minio import Minio
+from minio.error import MinioException
 
-from .installation import minio_program
+from .installation import seaweedfs_program
 from .process import Process, free_port
 
 ACCESS_KEY, SECRET_KEY, REGION = "rollhouse", "s3/secret+key-51b8", "us-east-1"
@@ -15,33 +18,46 @@ ACCESS_KEY, SECRET_KEY, REGION = "rollhouse", "s3/secret+key-51b8", "us-east-1"
 class S3:
     def __init__(self, folder: Path) -> None:
         self.port = free_port()
-        address = f"127.0.0.1:{self.port}"
-        environment = {
-            "MINIO_ROOT_USER": ACCESS_KEY,
-            "MINIO_ROOT_PASSWORD": SECRET_KEY,
-            # By default it serves a console on every interface, and asks its makers for updates.
-            "MINIO_BROWSER": "off",
-            "MINIO_UPDATE": "off",
-            "MINIO_CALLHOME_ENABLE": "off",
-            # Accepts a folder on the system's own disk, and reserves little memory.
-            "MINIO_CI_CD": "on",
-        }
-        command = [minio_program(), "server", "--address", address, "--certs-dir", folder / "certs", folder / "data"]
-        self.process = Process(command, folder / "minio.log", environment)
-        self._client = Minio(address, access_key=ACCESS_KEY, secret_key=SECRET_KEY, region=REGION, secure=False)
+        credentials = [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]
+        user = {"name": ACCESS_KEY, "credentials": credentials, "actions": ["Admin", "Read", "Write", "List"]}
+        (folder / "users.json").write_text(json.dumps({"identities": [user]}))
+        ports = {f"{service}.port": free_port() for service in ("master", "volume", "filer")} | {"s3.port": self.port}
+        grpc_ports = {service: free_port() for service in ("master", "volume", "filer", "s3")}
+        self._sockets = [Path(f"/tmp/seaweedfs-{service}-grpc-{port}.sock") for service, port in grpc_ports.items()]
+        flags = ports | {f"{service}.port.grpc": port for service, port in grpc_ports.items()}
+        # Left alone, it takes the machine's outer address, and fixed ports.
+        flags |= {"ip": "127.0.0.1", "ip.bind": "127.0.0.1", "s3.port.iceberg": 0, "master.telemetry": "false"}
+        flags |= {"filer.localSocket": "filer.sock", "s3.localSocket": "s3.sock"}
+        flags |= {"dir": folder, "s3": "true", "s3.config": "users.json", "master.peers": "none"}
+        # Each bucket takes several volumes, which are empty files at first.
+        flags |= {"volume.max": 1000, "master.volumeSizeLimitMB": 256, "volume.minFreeSpace": "0"}
+        command = [seaweedfs_program(), "server", *(f"-{name}={value}" for name, value in flags.items())]
+        self.process = Process(command, folder / "seaweedfs.log")
+        self._client = Minio(
+            f"127.0.0.1:{self.port}",
+            access_key=ACCESS_KEY,
+            secret_key=SECRET_KEY,
+            region=REGION,
+            secure=False,
+            http_client=urllib3.PoolManager(retries=False, timeout=30),
+        )
 
     def start(self) -> None:
-        self.process.start(self._takes_writes)
+        self.process.start(self._stores_objects)
 
-    def _takes_writes(self) -> bool:
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=5)
+    def kill(self) -> None:
+        self.process.kill()
+        for path in self._sockets:
+            path.unlink(missing_ok=True)
+
+    def _stores_objects(self) -> bool:
         try:
-            connection.request("GET", "/minio/health/cluster")
-            return connection.getresponse().status == 200
-        except OSError:
+            if not self._client.bucket_exists("probe"):
+                self._client.make_bucket("probe")
+            self._client.put_object("probe", "probe", io.BytesIO(bytes(100_000)), 100_000)
+        except (MinioException, urllib3.exceptions.HTTPError):
             return False
-        finally:
-            connection.close()
+        return True
 
     def new_bucket(self) -> str:
         bucket = uuid.uuid4().hex
