@@ -32,9 +32,8 @@ def measure(engine: Engine, place: str) -> None:
         shares.append(int(kept) / int(granules))
         times.append(seconds * 1000)
     print(f"{place}: {statistics.mean(shares):.2%} of {granules} granules on average, {max(shares):.2%} at worst")
-    print(
-        f"  at most {max(rows) / ROWS:.2%} of the rows read; {times[0]:.0f} ms first, {statistics.median(times):.1f} ms median"
-    )
+    print(f"  at most {max(rows) / ROWS:.2%} of the rows were read")
+    print(f"  {times[0]:.0f} ms for the first, {statistics.median(times):.1f} ms median")
 
 
 if __name__ == "__main__":

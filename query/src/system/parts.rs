@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use chrono::DateTime;
 use rollhouse_formats::quote_string;
 use rollhouse_storage::Snapshot;
 use rollhouse_storage::part_time_range;
@@ -49,7 +50,7 @@ async fn read(_: &Engine, snapshot: &Arc<Snapshot>) -> Result<Vec<[String; 22]>>
             1,
             part.rows,
             part.bytes,
-            part.created,
+            date_time(part.created),
             date_time(earliest),
             date_time(latest),
             part.partition_id,
@@ -64,14 +65,15 @@ async fn read(_: &Engine, snapshot: &Arc<Snapshot>) -> Result<Vec<[String; 22]>>
             date_time(first_deletion),
             date_time(last_deletion),
             array(rules.iter().map(|(rule, ..)| quote_string(rule))),
-            array(rules.iter().map(|(_, first, _)| date_time(*first))),
-            array(rules.iter().map(|(.., last)| date_time(*last))),
+            array(rules.iter().map(|(_, first, _)| quote_string(&date_time(*first)))),
+            array(rules.iter().map(|(.., last)| quote_string(&date_time(*last)))),
         ]
     });
     Ok(rows.collect())
 }
 
-/// As in ClickHouse, 0 stands for a time that a `DateTime` cannot hold, such as never.
-fn date_time(seconds: i64) -> u32 {
-    u32::try_from(seconds).unwrap_or_default()
+/// As in ClickHouse, the epoch stands for a time that a `DateTime` cannot hold, such as never.
+fn date_time(seconds: i64) -> String {
+    let fitting = u32::try_from(seconds).unwrap_or_default();
+    DateTime::from_timestamp(fitting.into(), 0).unwrap_or_default().to_rfc3339()
 }
