@@ -1,14 +1,18 @@
 //! What one commit holds, and how messages are decoded into it.
 
 use std::mem;
+use std::sync::Arc;
 
-use rollhouse_config::Source;
-use rollhouse_formats::{Block, InputColumn, JsonDecoder};
+use rollhouse_config::{Source, Table};
+use rollhouse_formats::{Block, DecodeError, InputColumn, Message, MessageDecoder, Needs, SchemaId};
+use rollhouse_storage::Error;
+use rollhouse_views::{Insert, Prepared};
 
-use crate::dead_letters::DeadLetter;
-use crate::kafka::{Message, Partition};
+use crate::dead_letters::{self, DeadLetter};
+use crate::kafka::Partition;
 use crate::ledger::Position;
 use crate::originals::Originals;
+use crate::registry::Verdict;
 use crate::{Counters, Gap};
 
 /// A lane fills one batch while it writes another, and writing makes a sorted copy and then the file's pages.
@@ -27,6 +31,42 @@ pub struct Batch {
     pub counters: Counters,
 }
 
+impl Batch {
+    /// The rows of every table that the batch reaches, and what it comes to once bad messages are taken out. Without
+    /// `originals` they cannot be, and this gives `Error::Rows`.
+    pub fn prepare(
+        &self,
+        insert: &Insert,
+        table: &Arc<Table>,
+        source: &str,
+        time_ms: i64,
+    ) -> Result<(Vec<Prepared>, Counters), Error> {
+        let mut prepared = Vec::new();
+        let mut counters = self.counters;
+        let mut rejected = Vec::new();
+        if self.block.rows > 0 {
+            prepared.push(match (insert.prepare(table, &self.block), &self.originals) {
+                (Err(Error::Rows(_)), Some(originals)) => {
+                    let (good, bad) = insert.prepare_good_messages(table, &self.block, originals.row_ends())?;
+                    for (index, reason) in bad {
+                        counters.rows -= originals.rows_of(index) as u64;
+                        counters.dead_letters += 1;
+                        rejected.push(originals.dead_letter(index, reason));
+                    }
+                    good
+                }
+                (outcome, _) => outcome?,
+            });
+        }
+        let letters: Vec<_> = self.dead_letters.iter().chain(&rejected).collect();
+        if !letters.is_empty() {
+            let block = dead_letters::block(source, time_ms, &letters)?;
+            prepared.push(insert.prepare(insert.schema().dead_letters(), &block)?);
+        }
+        Ok((prepared, counters))
+    }
+}
+
 /// How far a batch takes a partition.
 pub struct Advance {
     pub partition: Partition,
@@ -35,7 +75,7 @@ pub struct Advance {
 }
 
 pub struct BatchBuilder {
-    decoder: JsonDecoder,
+    decoder: MessageDecoder,
     max_rows: usize,
     max_bytes: usize,
     originals: Option<Originals>,
@@ -47,9 +87,10 @@ pub struct BatchBuilder {
 }
 
 impl BatchBuilder {
-    pub fn new(columns: &[InputColumn], source: &Source, lanes: usize, keep_originals: bool) -> Self {
-        Self {
-            decoder: JsonDecoder::new(columns),
+    pub fn new(columns: &[InputColumn], source: &Source, lanes: usize, keep_originals: bool) -> Result<Self, String> {
+        let decoder = MessageDecoder::new(&source.format, columns, &source.mapping);
+        Ok(Self {
+            decoder: decoder.map_err(|error| format!("cannot decode messages for table {}: {error}", source.table))?,
             max_rows: source.max_batch_rows,
             max_bytes: source.max_batch_bytes / (lanes * BATCHES_PER_LANE),
             originals: keep_originals.then(Originals::default),
@@ -58,31 +99,46 @@ impl BatchBuilder {
             gaps: Vec::new(),
             counters: Counters::default(),
             unmeasured_bytes: 0,
+        })
+    }
+
+    /// What `add` reads of a message.
+    pub fn needs(&self) -> Needs {
+        if self.originals.is_some() {
+            Needs { key: true, timestamp: true, headers: true }
+        } else {
+            self.decoder.needs()
         }
     }
 
-    /// Whether the batch is now full.
-    pub fn add(&mut self, partition: &Partition, message: Message<'_>) -> bool {
-        self.counters.messages += 1;
-        let Some(payload) = message.payload else {
-            self.counters.tombstones += 1;
-            return false;
-        };
-        self.counters.bytes += payload.len() as u64;
-        match self.decoder.decode(payload) {
-            Ok(0) => {}
-            Ok(rows) => {
-                self.counters.rows += rows as u64;
-                if let Some(originals) = &mut self.originals {
-                    originals.push(partition, message, self.counters.rows as usize);
-                }
-            }
-            Err(error) => {
-                self.counters.dead_letters += 1;
-                self.add_dead_letter(DeadLetter::new(partition, message, error.to_string()));
-            }
+    /// After an error the batch is as it was.
+    pub fn add(&mut self, partition: &Partition, message: &Message<'_>) -> Result<(), DecodeError> {
+        let rows = self.decoder.decode(message)?;
+        self.count(message);
+        self.counters.rows += rows as u64;
+        if let Some(originals) = self.originals.as_mut().filter(|_| rows > 0) {
+            originals.push(partition, message, self.counters.rows as usize);
         }
-        self.unmeasured_bytes += BYTES_COUNTED_PER_MESSAGE + message.key.len() + payload.len();
+        Ok(())
+    }
+
+    /// `message` has all its parts, whatever `needs` says.
+    pub fn reject(&mut self, partition: &Partition, message: &Message<'_>, reason: String) {
+        self.count(message);
+        self.counters.dead_letters += 1;
+        self.add_dead_letter(DeadLetter::new(partition, message, reason));
+    }
+
+    pub fn add_tombstone(&mut self) {
+        self.counters.messages += 1;
+        self.counters.tombstones += 1;
+    }
+
+    pub fn learn(&mut self, id: SchemaId, verdict: Verdict) {
+        self.decoder.learn(id, verdict);
+    }
+
+    pub fn is_full(&mut self) -> bool {
         self.counters.rows as usize + self.dead_letters.len() >= self.max_rows || self.has_reached_max_bytes()
     }
 
@@ -102,6 +158,12 @@ impl BatchBuilder {
             advances,
             counters: mem::take(&mut self.counters),
         }
+    }
+
+    fn count(&mut self, message: &Message<'_>) {
+        self.counters.messages += 1;
+        self.counters.bytes += message.payload.len() as u64;
+        self.unmeasured_bytes += BYTES_COUNTED_PER_MESSAGE + message.key.map_or(0, <[u8]>::len) + message.payload.len();
     }
 
     fn add_dead_letter(&mut self, letter: DeadLetter) {

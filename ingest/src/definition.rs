@@ -2,28 +2,28 @@
 
 use std::sync::Arc;
 
-use rollhouse_config::{Schema, Source, Table};
+use rollhouse_config::{Engine, ObjectId, Schema, Source, Table};
 
 #[derive(Clone, PartialEq)]
 pub struct Definition {
     pub source: Source,
-    /// It is an `ENGINE = Kafka` table, and not a section of the config file.
-    pub is_kafka_table: bool,
+    /// Set if it is an `ENGINE = Kafka` table, and not a section of the config file.
+    kafka_table: Option<ObjectId>,
 }
 
 impl Definition {
-    pub fn all(configured: &[Source], schema: &Schema) -> Vec<Self> {
-        let configured = configured.iter().cloned().map(|source| Self { source, is_kafka_table: false });
-        configured
-            .chain(schema.kafka_sources().into_iter().map(|source| Self { source, is_kafka_table: true }))
-            .collect()
+    pub fn new(source: Source, schema: &Schema) -> Self {
+        let table = schema.table(&source.table).ok().filter(|table| matches!(table.engine, Engine::Kafka(_)));
+        Self { kafka_table: table.map(|table| table.id), source }
     }
 
     /// A Kafka table stores nothing, so without a view its rows would go nowhere while its offsets moved on.
     pub fn table(&self, schema: &Schema) -> Result<Arc<Table>, String> {
-        if self.is_kafka_table && !schema.kafka_sources().contains(&self.source) {
-            return Err(format!("Kafka table {} was dropped, or has no view", self.source.table));
+        let name = &self.source.table;
+        let table = schema.table(name).cloned().map_err(|error| error.to_string())?;
+        if self.kafka_table.is_some_and(|id| id != table.id || schema.views_on(name).next().is_none()) {
+            return Err(format!("Kafka table {name} was dropped, or has no view"));
         }
-        schema.table(&self.source.table).cloned().map_err(|error| error.to_string())
+        Ok(table)
     }
 }

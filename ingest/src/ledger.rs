@@ -1,15 +1,20 @@
 //! A lane's copy of the positions in the catalog, from which it makes the offset moves of each commit.
 //!
 //! The id of the topic that an offset belongs to is kept as a second offset, under the topic's name with a suffix
-//! that no topic can have. So both change in one transaction, and both are fenced.
+//! that no topic can have. So both change in one transaction, and both are fenced. What `start_at` stood for is
+//! kept in the same way.
 
 use std::collections::HashMap;
 
-use rollhouse_storage::{OffsetMove, PartitionKey, Store};
+use rollhouse_storage::{Commit, Error, OffsetMove, PartitionKey, Result, Store};
 
 use crate::kafka::{Partition, TopicId};
 
 const TOPIC_ID_SUFFIX: &str = "#id";
+/// The offset that `start_at` stood for in a partition.
+const START_SUFFIX: &str = "#start";
+/// After a topic's name or a pattern: the starts of all the partitions that it then had are stored.
+const SETTLED_SUFFIX: &str = "#settled";
 
 /// The next offset to read, and the topic that it is an offset of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,9 +31,30 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub async fn load(store: &Store, cluster: String, group: String) -> rollhouse_storage::Result<Self> {
-        let stored = store.offsets(&cluster, &group).await?.into_iter().collect();
-        Ok(Self { cluster, group, stored })
+    pub async fn load(store: &Store, cluster: &str, group: &str) -> Result<Self> {
+        let stored = store.offsets(cluster, group).await?.into_iter().collect();
+        Ok(Self { cluster: cluster.into(), group: group.into(), stored })
+    }
+
+    pub fn settled_start(&self, partition: &Partition) -> Option<i64> {
+        self.stored.get(&self.key(partition, START_SUFFIX)).copied()
+    }
+
+    pub fn has_settled(&self, entry: &str) -> bool {
+        self.stored.contains_key(&self.settled_key(entry))
+    }
+
+    pub fn knows_topic(&self, topic: &str) -> bool {
+        self.stored.keys().any(|key| key.topic.strip_suffix(START_SUFFIX).unwrap_or(&key.topic) == topic)
+    }
+
+    pub fn moves_to_settle<'a>(
+        &self,
+        entry: &str,
+        starts: impl Iterator<Item = (&'a Partition, i64)>,
+    ) -> Vec<OffsetMove> {
+        let starts = starts.map(|(partition, offset)| (self.key(partition, START_SUFFIX), offset));
+        starts.chain([(self.settled_key(entry), 1)]).map(|(key, to)| OffsetMove { key, from: None, to }).collect()
     }
 
     pub fn position(&self, partition: &Partition) -> Option<Position> {
@@ -54,6 +80,10 @@ impl Ledger {
         self.stored.extend(moves.into_iter().map(|moved| (moved.key, moved.to)));
     }
 
+    fn settled_key(&self, entry: &str) -> PartitionKey {
+        self.key(&Partition { topic: entry.into(), number: 0 }, SETTLED_SUFFIX)
+    }
+
     fn key(&self, partition: &Partition, suffix: &str) -> PartitionKey {
         PartitionKey {
             cluster: self.cluster.clone(),
@@ -61,5 +91,13 @@ impl Ledger {
             topic: format!("{}{suffix}", partition.topic),
             partition: partition.number,
         }
+    }
+}
+
+/// Commits `offsets` alone. Gives `false` if something else changed first, and nothing was committed.
+pub async fn commit_moves(store: &Store, offsets: Vec<OffsetMove>) -> Result<bool> {
+    match store.commit(Commit { offsets, ..Commit::new(&store.snapshot()) }).await {
+        Err(Error::Conflict(_)) => Ok(false),
+        outcome => outcome.map(|()| true),
     }
 }

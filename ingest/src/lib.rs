@@ -1,22 +1,33 @@
-//! Kafka consumers, batching and dead letters.
+//! Kafka consumers, the schema registry, batching and dead letters.
 //!
 //! [`Sources`] runs each source as one or more lanes. A lane (see `lane`) has a consumer and a share of the partitions,
 //! and commits rows, dead letters and offsets together, so that each message counts exactly once.
 
 mod backoff;
 mod batch;
+mod clock;
+mod control;
 mod dead_letters;
 mod definition;
 mod flush;
+mod http;
 mod kafka;
 mod lane;
 mod ledger;
 mod originals;
+mod pool;
 mod progress;
+mod registry;
+mod sample;
 mod scaling;
+mod services;
 mod sources;
 mod start;
 mod status;
+mod supervisor;
+mod topics;
 
+pub use control::{ControlError, PartitionSeek, ReplayReport, Seek, SeekReport, SeekTarget};
+pub use sample::{Sample, sample};
 pub use sources::Sources;
 pub use status::{Counters, Gap, PartitionStatus, SourceState, SourceStatus};

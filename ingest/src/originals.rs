@@ -3,13 +3,19 @@
 //! They take several times the memory of the rows, and most sources never have such a failure. So a lane starts
 //! without them; at the first failure it reads the batch from Kafka again, and keeps them from then on.
 
+use std::ops::Range;
+
+use rollhouse_formats::Message;
+
 use crate::dead_letters::DeadLetter;
-use crate::kafka::{Message, Partition};
+use crate::kafka::Partition;
 
 #[derive(Default)]
 pub struct Originals {
-    /// Each message's key and then its payload.
+    /// Keys, payloads and headers, which the ranges below point into.
     bytes: Vec<u8>,
+    /// Names and values.
+    headers: Vec<[Range<usize>; 2]>,
     messages: Vec<Original>,
     /// For each message, the row after its last.
     row_ends: Vec<usize>,
@@ -19,24 +25,34 @@ pub struct Originals {
 
 struct Original {
     offset: i64,
-    key_start: usize,
-    payload_start: usize,
+    timestamp_ms: Option<i64>,
+    key: Range<usize>,
+    payload: Range<usize>,
+    /// Into `Originals::headers`.
+    headers: Range<usize>,
 }
 
 impl Originals {
-    pub fn push(&mut self, partition: &Partition, message: Message<'_>, row_end: usize) {
+    pub fn push(&mut self, partition: &Partition, message: &Message<'_>, row_end: usize) {
         if self.runs.last().is_none_or(|(_, last)| last != partition) {
             self.runs.push((self.messages.len(), partition.clone()));
         }
-        let key_start = self.bytes.len();
+        let mut keep = |bytes: &[u8]| {
+            self.bytes.extend_from_slice(bytes);
+            self.bytes.len() - bytes.len()..self.bytes.len()
+        };
+        let first_header = self.headers.len();
+        self.headers.extend(
+            message.headers.iter().map(|(name, value)| [keep(name.as_bytes()), keep(value.unwrap_or_default())]),
+        );
         self.messages.push(Original {
             offset: message.offset,
-            key_start,
-            payload_start: key_start + message.key.len(),
+            timestamp_ms: message.timestamp_ms,
+            key: keep(message.key.unwrap_or_default()),
+            payload: keep(message.payload),
+            headers: first_header..self.headers.len(),
         });
         self.row_ends.push(row_end);
-        self.bytes.extend_from_slice(message.key);
-        self.bytes.extend_from_slice(message.payload.unwrap_or_default());
     }
 
     pub fn row_ends(&self) -> &[usize] {
@@ -49,13 +65,25 @@ impl Originals {
 
     pub fn dead_letter(&self, index: usize, reason: String) -> DeadLetter {
         let (_, partition) = &self.runs[self.runs.partition_point(|(first, _)| *first <= index) - 1];
-        let Original { offset, key_start, payload_start } = self.messages[index];
-        let end = self.messages.get(index + 1).map_or(self.bytes.len(), |next| next.key_start);
-        let (key, payload) = (&self.bytes[key_start..payload_start], &self.bytes[payload_start..end]);
-        DeadLetter::new(partition, Message { offset, key, payload: Some(payload) }, reason)
+        let Original { offset, timestamp_ms, ref key, ref payload, ref headers } = self.messages[index];
+        let bytes = |range: &Range<usize>| &self.bytes[range.clone()];
+        let headers = self.headers[headers.clone()].iter();
+        let headers: Vec<_> = headers
+            .map(|[name, value]| (str::from_utf8(bytes(name)).unwrap_or_default(), Some(bytes(value))))
+            .collect();
+        let (key, payload) = (Some(bytes(key)), bytes(payload));
+        DeadLetter::new(
+            partition,
+            &Message { payload, key, offset, timestamp_ms, headers: &headers, ..Message::default() },
+            reason,
+        )
     }
 
     pub fn memory_bytes(&self) -> usize {
-        self.bytes.len() + size_of_val(&*self.messages) + size_of_val(&*self.row_ends) + size_of_val(&*self.runs)
+        self.bytes.len()
+            + size_of_val(&*self.headers)
+            + size_of_val(&*self.messages)
+            + size_of_val(&*self.row_ends)
+            + size_of_val(&*self.runs)
     }
 }

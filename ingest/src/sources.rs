@@ -1,32 +1,26 @@
-//! Keeps the running sources in step with the config file and the schema.
+//! Keeps the running sources in step with the config file and the schema, and passes an operator's requests to them.
 
-use std::num::NonZero;
 use std::sync::Arc;
-use std::{future, thread};
 
 use parking_lot::Mutex;
-use rollhouse_config::Source;
+use rollhouse_config::Config;
 use rollhouse_storage::Store;
 use tokio::runtime::Handle;
-use tokio::task::JoinSet;
-use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::SourceStatus;
+use crate::control::{ControlError, Destinations, ReplayReport, Seek, SeekReport, pause, replay};
 use crate::definition::Definition;
-use crate::kafka::Clusters;
-use crate::lane::Lane;
-use crate::progress::Progress;
-use crate::scaling::{OBSERVATION_INTERVAL, Scaling};
+use crate::services::Services;
+use crate::supervisor::Supervisor;
 
 /// Every source of a server. They run until `shutdown`.
 #[derive(Clone)]
 pub struct Sources(Arc<Shared>);
 
 struct Shared {
-    store: Store,
-    clusters: Arc<Clusters>,
+    services: Arc<Services>,
     runtime: Handle,
     tasks: TaskTracker,
     stop: CancellationToken,
@@ -35,30 +29,30 @@ struct Shared {
 
 #[derive(Default)]
 struct Roster {
-    configured: Vec<Source>,
+    config: Arc<Config>,
     running: Vec<Running>,
     /// No longer wanted, and still committing what they have in hand.
     leaving: Vec<Running>,
+    /// Kafka tables that this config cannot complete, by name and with the reason.
+    unusable: Vec<(String, String)>,
 }
 
 struct Running {
-    definition: Arc<Definition>,
-    progress: Arc<Progress>,
+    supervisor: Supervisor,
     stop: CancellationToken,
     stopped: CancellationToken,
 }
 
 impl Sources {
-    /// Runs `configured`, and every Kafka table for as long as it has a view. Must be called inside a tokio runtime.
-    pub fn start(store: Store, configured: Vec<Source>) -> Self {
+    /// Runs the config's sources, and every Kafka table while it has a view. Must be called inside a tokio runtime.
+    pub fn start(store: Store, config: Arc<Config>) -> Self {
         let mut schema_changes = store.schema_changes();
         let shared = Arc::new(Shared {
-            store,
-            clusters: Arc::default(),
+            services: Arc::new(Services::new(store)),
             runtime: Handle::current(),
             tasks: TaskTracker::new(),
             stop: CancellationToken::new(),
-            roster: Mutex::new(Roster { configured, ..Roster::default() }),
+            roster: Mutex::new(Roster { config, ..Roster::default() }),
         });
         shared.reconcile();
         let follower = shared.clone();
@@ -70,15 +64,62 @@ impl Sources {
         Self(shared)
     }
 
-    /// Replaces the sources of the config file. Those that are the same as before are not disturbed.
-    pub fn configure(&self, configured: Vec<Source>) {
-        self.0.roster.lock().configured = configured;
+    /// Sources that are the same as before are not disturbed.
+    pub fn configure(&self, config: Arc<Config>) {
+        self.0.roster.lock().config = config;
         self.0.reconcile();
     }
 
     /// In order of name.
     pub fn status(&self) -> Vec<SourceStatus> {
-        self.0.roster.lock().running.iter().map(|running| running.progress.status()).collect()
+        let roster = self.0.roster.lock();
+        let running = roster.running.iter().map(|running| running.supervisor.progress.status());
+        let unusable = roster.unusable.iter().map(|(name, problem)| SourceStatus::unusable(name, problem));
+        let mut all: Vec<_> = running.chain(unusable).collect();
+        all.sort_by(|left, right| left.name.cmp(&right.name));
+        all
+    }
+
+    /// Once this returns, the source stores nothing until `resume`, even after a restart.
+    pub async fn pause(&self, name: &str) -> Result<(), ControlError> {
+        self.set_paused(name, true).await
+    }
+
+    pub async fn resume(&self, name: &str) -> Result<(), ControlError> {
+        self.set_paused(name, false).await
+    }
+
+    /// Moves all the chosen partitions, or none. A paused source stays paused.
+    pub async fn seek(&self, name: &str, seek: Seek) -> Result<SeekReport, ControlError> {
+        let supervisor = self.supervisor(name)?;
+        let source = &supervisor.definition.source;
+        let cluster = self.0.services.cluster(source).map_err(ControlError::Unavailable)?;
+        let destinations = Destinations::find(&cluster, source, seek.clone());
+        // Checked while the source runs on, and found again once it stands still: "latest" may be behind it by then.
+        self.unless_stopping(destinations).await?;
+        let _hold = supervisor.hold().await?;
+        let destinations = self.unless_stopping(Destinations::find(&cluster, source, seek)).await?;
+        let report =
+            destinations.store(&self.0.services.store, &source.group).await.map_err(ControlError::unavailable)?;
+        for (partition, position) in &destinations.positions {
+            supervisor.progress.started(partition, position.offset);
+        }
+        tracing::warn!(source = name, repeated = report.repeated, skipped = report.skipped, "offsets moved on request");
+        Ok(report)
+    }
+
+    /// Decodes the source's dead letters again. Each that is now good gives its rows once, and is removed.
+    pub async fn replay(&self, name: &str) -> Result<ReplayReport, ControlError> {
+        let supervisor = self.supervisor(name)?;
+        let report = self.unless_stopping(replay(&self.0.services, &supervisor.definition)).await?;
+        supervisor.progress.replayed(report);
+        tracing::info!(
+            source = name,
+            replayed = report.replayed,
+            still_bad = report.still_bad,
+            "replayed dead letters"
+        );
+        Ok(report)
     }
 
     /// Commits what is in hand and stops. Takes at most about six seconds, whatever the brokers and the disk do.
@@ -87,81 +128,76 @@ impl Sources {
         self.0.tasks.close();
         self.0.tasks.wait().await;
     }
+
+    async fn set_paused(&self, name: &str, paused: bool) -> Result<(), ControlError> {
+        let supervisor = self.supervisor(name)?;
+        let _hold = supervisor.hold().await?;
+        pause::set_paused(&self.0.services.store, name, paused).await.map_err(ControlError::unavailable)?;
+        supervisor.progress.set_paused(paused);
+        Ok(())
+    }
+
+    fn supervisor(&self, name: &str) -> Result<Supervisor, ControlError> {
+        let roster = self.0.roster.lock();
+        if let Some((_, problem)) = roster.unusable.iter().find(|(own, _)| own == name) {
+            return Err(ControlError::unavailable(problem));
+        }
+        let mut supervisors = roster.running.iter().map(|running| &running.supervisor);
+        let found = supervisors.find(|supervisor| supervisor.definition.source.name == name);
+        found.cloned().ok_or_else(|| ControlError::UnknownSource(name.into()))
+    }
+
+    async fn unless_stopping<T>(&self, work: impl Future<Output = Result<T, ControlError>>) -> Result<T, ControlError> {
+        let outcome = self.0.stop.run_until_cancelled(work).await;
+        outcome.unwrap_or_else(|| Err(ControlError::unavailable("the server is shutting down")))
+    }
 }
 
 impl Shared {
     fn reconcile(&self) {
-        let Roster { configured, running, leaving } = &mut *self.roster.lock();
+        let Roster { config, running, leaving, unusable } = &mut *self.roster.lock();
         if self.stop.is_cancelled() {
             return;
         }
-        let wanted = Definition::all(configured, &self.store.snapshot().schema);
-        leaving.retain(|source| !source.stopped.is_cancelled());
-        leaving.extend(running.extract_if(.., |source| !wanted.contains(&source.definition)));
-        leaving.iter().for_each(|source| source.stop.cancel());
-        for definition in wanted {
-            if !running.iter().any(|source| *source.definition == definition) {
-                running.push(self.launch(Arc::new(definition), leaving));
+        let schema = self.services.store.snapshot().schema.clone();
+        let (mut wanted, reported) = (Vec::new(), std::mem::take(unusable));
+        for (name, source) in config.all_sources(&schema) {
+            match source {
+                Ok(source) => wanted.push(Definition::new(source, &schema)),
+                Err(problem) => unusable.push((name, problem)),
             }
         }
-        running.sort_by(|left, right| left.definition.source.name.cmp(&right.definition.source.name));
+        for (source, problem) in unusable.iter().filter(|entry| !reported.contains(entry)) {
+            tracing::warn!(source, "{problem}");
+        }
+        leaving.retain(|source| !source.stopped.is_cancelled());
+        leaving.extend(running.extract_if(.., |source| !wanted.contains(&source.supervisor.definition)));
+        leaving.iter().for_each(|source| source.stop.cancel());
+        for definition in wanted {
+            if !running.iter().any(|source| *source.supervisor.definition == definition) {
+                running.push(self.launch(definition, leaving));
+            }
+        }
     }
 
-    fn launch(&self, definition: Arc<Definition>, leaving: &[Running]) -> Running {
-        let source = &definition.source;
+    fn launch(&self, definition: Definition, leaving: &[Running]) -> Running {
         // It starts after those whose offsets or metrics it takes over, or their last commits would conflict with it.
-        let predecessors: Vec<_> = leaving
-            .iter()
-            .filter(|old| old.definition.source.group == source.group || old.definition.source.name == source.name)
-            .map(|old| old.stopped.clone())
-            .collect();
-        let progress = Arc::new(Progress::new(source));
-        let lane = Lane {
-            index: 0,
-            count: 1,
-            definition: definition.clone(),
-            store: self.store.clone(),
-            clusters: self.clusters.clone(),
-            progress: progress.clone(),
+        let is_predecessor = |old: &&Running| {
+            let (old, new) = (&old.supervisor.definition.source, &definition.source);
+            old.group == new.group || old.name == new.name
         };
-        let running =
-            Running { definition, progress, stop: self.stop.child_token(), stopped: CancellationToken::new() };
-        let (stop, stopped) = (running.stop.clone(), running.stopped.clone().drop_guard());
+        let predecessors: Vec<_> = leaving.iter().filter(is_predecessor).map(|old| old.stopped.clone()).collect();
+        let (stop, stopped) = (self.stop.child_token(), CancellationToken::new());
+        let (supervisor, lanes) = Supervisor::new(definition, self.services.clone(), stop.clone());
+        let announce_stop = stopped.clone().drop_guard();
         let task = async move {
             for predecessor in predecessors {
                 predecessor.cancelled().await;
             }
-            run_lanes(lane, stop).await;
-            drop(stopped);
+            lanes.await;
+            drop(announce_stop);
         };
         self.tasks.spawn_on(task, &self.runtime);
-        running
-    }
-}
-
-/// Runs as many copies of `first` as the load calls for. A change stops them all, since it deals the partitions anew.
-async fn run_lanes(first: Lane, stop: CancellationToken) {
-    let source = &first.definition.source;
-    let mut scaling = Scaling::new(source, thread::available_parallelism().map_or(1, NonZero::get));
-    while !stop.is_cancelled() {
-        let count = scaling.lanes();
-        tracing::info!(source = source.name, topics = source.topics.join(","), consumers = count, "reading");
-        let stop_lanes = stop.child_token();
-        let lanes: JoinSet<()> =
-            (0..count).map(|index| Lane { index, count, ..first.clone() }.run_until(stop_lanes.clone())).collect();
-        stop.run_until_cancelled(lane_count_changed(&mut scaling, &first.progress)).await;
-        stop_lanes.cancel();
-        lanes.join_all().await;
-        first.progress.lanes_ended();
-    }
-    first.progress.stopped();
-}
-
-async fn lane_count_changed(scaling: &mut Scaling, progress: &Progress) {
-    if scaling.is_fixed() {
-        return future::pending().await;
-    }
-    while !scaling.observe(progress.load()) {
-        sleep(OBSERVATION_INTERVAL).await;
+        Running { supervisor, stop, stopped }
     }
 }

@@ -4,6 +4,10 @@ use crate::Gap;
 use crate::kafka::{Partition, TopicId};
 use crate::ledger::Position;
 
+/// What the reason of every gap starts with.
+pub const GAP_PREFIX: &str = "gap: ";
+const RESUMES: &str = "; reading resumes at offset ";
+
 /// A partition's log, as its leader describes it.
 #[derive(Clone, Copy)]
 pub struct Log {
@@ -16,8 +20,8 @@ pub struct Log {
 #[derive(Clone, Copy)]
 pub enum Known {
     Nothing,
-    /// The consumer group's offset, left by whatever read the topic before.
-    GroupOffset(i64),
+    /// The consumer group's offset, left by whatever read the topic before, or else the one that `start_at` stood for.
+    Given(i64),
     /// Stored, or part of a batch that will be.
     Own(Position),
     /// As `Own`, and the leader has called it out of range.
@@ -36,7 +40,7 @@ impl Start {
     pub fn choose(partition: Partition, known: Known, log: Log) -> Self {
         let (expected, own) = match known {
             Known::Nothing => (log.start, None),
-            Known::GroupOffset(offset) => (offset, None),
+            Known::Given(offset) => (offset, None),
             Known::Own(position) | Known::Refused(position) => (position.offset, Some(position)),
         };
         let topic_id = own.and_then(|own| own.topic_id);
@@ -55,12 +59,18 @@ impl Start {
             partition: partition.number,
             expected,
             resumed_at: log.start,
-            reason: format!("gap: {cause}; reading resumes at offset {}", log.start),
+            reason: format!("{GAP_PREFIX}{cause}{RESUMES}{}", log.start),
         });
         let offset = if gap.is_some() { log.start } else { expected };
         let position = Position { offset, topic_id: log.topic_id.or(topic_id) };
         Self { partition, position, gap, is_new: own != Some(position) }
     }
+}
+
+/// What to tell of a gap at which the source halts.
+pub fn halt_problem(partition: &Partition, gap: &Gap) -> String {
+    let cause = gap.reason.rsplit_once(RESUMES).map_or(&*gap.reason, |(cause, _)| cause);
+    format!("{partition} is halted at a {cause}; to go on, seek to offset {}, or turn halt_on_gap off", gap.resumed_at)
 }
 
 #[cfg(test)]

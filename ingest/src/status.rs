@@ -11,7 +11,8 @@ pub struct SourceStatus {
     pub topics: Vec<String>,
     pub group: String,
     pub state: SourceState,
-    /// What keeps the source, or a part of it, from ingesting now. It clears by itself with its cause.
+    /// What keeps the source, or a part of it, from ingesting now, or that it mostly yields dead letters.
+    /// It clears by itself with its cause.
     pub problem: Option<String>,
     /// Offsets that the brokers hold and that are not committed here yet, over all partitions.
     pub lag: u64,
@@ -19,6 +20,24 @@ pub struct SourceStatus {
     pub partitions: Vec<PartitionStatus>,
     /// The latest breaks in the topics' logs that this process has met. `system.dead_letters` has them all.
     pub gaps: Vec<Gap>,
+}
+
+impl SourceStatus {
+    /// Of a Kafka table, whose source has its name, that cannot be run at all.
+    pub(crate) fn unusable(name: &str, problem: &str) -> Self {
+        Self {
+            name: name.into(),
+            table: name.into(),
+            topics: Vec::new(),
+            group: String::new(),
+            state: SourceState::Waiting,
+            problem: Some(problem.into()),
+            lag: 0,
+            counters: Counters::default(),
+            partitions: Vec::new(),
+            gaps: Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -29,6 +48,8 @@ pub enum SourceState {
     Running,
     /// Held up, wholly or in part, by what `problem` says.
     Waiting,
+    /// By request. Its lag is still watched.
+    Paused,
     Stopped,
 }
 

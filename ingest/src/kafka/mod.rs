@@ -3,20 +3,22 @@
 mod cluster;
 mod detached;
 mod log;
-#[allow(unsafe_code, reason = "batch consuming, pacing and topic ids are only in librdkafka's C interface")]
+#[allow(unsafe_code, reason = "batch consuming, tokens and topic ids are only in librdkafka's C interface")]
 mod native;
+mod oauth;
 mod settings;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use cluster::{Cluster, Clusters, TopicLayout};
+pub use cluster::{Cluster, TopicLayout, TopicTrouble};
 pub use detached::{Detached, run_detached};
 pub use log::ClientLog;
-pub use native::{Consumer, Event, Message, Run};
+pub use native::{Consumer, Event, Header, Polled, Record, Run};
 use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::{Offset, TopicPartitionList};
+pub use settings::{Reach, has_own_queue_limit};
 
 /// How long one question to the brokers may take.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(4);

@@ -1,14 +1,18 @@
 //! A lane takes a share of a source's partitions from the brokers to the store, in three stages that run at once:
 //! the surveyor finds partitions and where to start them, the reader decodes messages into a batch, and the writer
-//! commits the batch before it.
+//! commits the batch before it. The librarian gets the reader its schemas.
 //!
 //! Invariants:
 //! - Batches are committed in the order they were read, each with the offsets that it covers. None is skipped.
 //! - The catalog is the only state that counts. When anything is in doubt, all that is in hand is dropped and a new
 //!   run starts from the stored offsets.
 
+mod cursors;
+mod first_start;
+mod librarian;
 mod reader;
 mod surveyor;
+mod turns;
 mod writer;
 
 use std::fmt::Display;
@@ -16,20 +20,21 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rollhouse_config::Source;
-use rollhouse_storage::Store;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use self::first_start::settled_ledger;
 use self::reader::Reader;
 use self::surveyor::Surveyor;
 use self::writer::Writer;
 use crate::backoff::Backoff;
 use crate::batch::BatchBuilder;
 use crate::definition::Definition;
-use crate::kafka::{Cluster, Clusters, Consumer, Detached, run_detached};
+use crate::kafka::{Cluster, Consumer, Detached, Reach};
 use crate::ledger::Ledger;
 use crate::progress::{Progress, Stage};
+use crate::services::Services;
 
 /// How long a stopping lane tries to commit what it has in hand. The rest is read again by the next one.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
@@ -42,9 +47,10 @@ const SETTLING_TIME: Duration = Duration::from_secs(5);
 pub struct Lane {
     pub index: usize,
     pub count: usize,
+    /// It only watches its lag.
+    pub is_paused: bool,
     pub definition: Arc<Definition>,
-    pub store: Store,
-    pub clusters: Arc<Clusters>,
+    pub services: Arc<Services>,
     pub progress: Arc<Progress>,
 }
 
@@ -89,6 +95,7 @@ impl Lane {
             // As a task of its own, so that a panic ends only this run.
             let outcome = tokio::spawn(async move { lane.run(lessons, stop_run).await }).await;
             self.progress.clear_problem(self.index, Stage::Write);
+            self.progress.clear_problem(self.index, Stage::Registry);
             if began.elapsed() >= SETTLING_TIME {
                 backoff = Backoff::default();
             }
@@ -114,26 +121,30 @@ impl Lane {
     }
 
     async fn run(&self, lessons: Lessons, stop: CancellationToken) -> Result<(), Restart> {
-        let cluster = self.clusters.get(&self.source().brokers).map_err(Restart::failed)?;
-        let Some(ledger) = stop.run_until_cancelled(self.load_ledger(&cluster)).await.transpose()? else {
-            return Ok(());
-        };
-        let columns = self.definition.table(&self.store.snapshot().schema).map_err(Restart::Failed)?.input_columns();
+        let cluster = self.services.cluster(self.source()).map_err(Restart::Failed)?;
+        let registry = self.services.registry(self.source()).map_err(Restart::Failed)?;
+        let Some((ledger, reach)) = stop.run_until_cancelled(self.connect(&cluster)).await else { return Ok(()) };
+        let schema = self.services.store.snapshot().schema.clone();
+        let columns = schema.source_columns(&*self.definition.table(&schema).map_err(Restart::Failed)?);
+        let builder =
+            BatchBuilder::new(&columns, self.source(), self.count, lessons.keep_originals).map_err(Restart::Failed)?;
         let closed = CancellationToken::new();
-        let consumer = Consumer::new(self.source(), !lessons.skip_checksums, closed.clone().drop_guard())
-            .map_err(Restart::failed)?;
+        let consumer = Consumer::new(self.source(), reach, !lessons.skip_checksums, closed.clone().drop_guard())
+            .map_err(Restart::Failed)?;
         {
             let clients = Clients { cluster, consumer: Arc::new(Detached::new(consumer)) };
-            let builder = BatchBuilder::new(&columns, self.source(), self.count, lessons.keep_originals);
             let (batch_sender, batches) = mpsc::channel(1);
             let (halt_sender, halts) = mpsc::unbounded_channel();
-            let (reader, reading) = Reader::spawn(self.source(), &clients, builder, batch_sender, halt_sender);
+            let (schema_sender, schema_requests) = mpsc::unbounded_channel();
+            let (reader, reading) =
+                Reader::spawn(self.source(), &clients, builder, batch_sender, halt_sender, schema_sender);
             let surveyor = Surveyor::new(self, &clients, ledger.clone());
             let writer = Writer::new(self, &clients, ledger, columns);
             tokio::select! {
                 // The writer ends when the reader has, and all that it handed over is committed.
                 outcome = async { writer.run(batches, &reader).await?; reading.await } => outcome?,
                 restart = surveyor.run(halts, &reader) => return Err(restart),
+                restart = librarian::serve(self, registry.as_deref(), schema_requests, &reader) => return Err(restart),
                 () = async {
                     if timeout(SETTLING_TIME, stop.cancelled()).await.is_err() {
                         self.progress.clear_problem(self.index, Stage::Run);
@@ -151,17 +162,20 @@ impl Lane {
     }
 
     /// Waits for the brokers, since offsets are stored under the cluster's id.
-    async fn load_ledger(&self, cluster: &Arc<Cluster>) -> Result<Ledger, Restart> {
-        let topic = self.source().topics.first().ok_or_else(|| Restart::failed("the source has no topics"))?;
+    async fn connect(&self, cluster: &Arc<Cluster>) -> (Ledger, Reach) {
         let mut backoff = Backoff::default();
-        let cluster_id = loop {
-            let (cluster, topic) = (cluster.clone(), topic.clone());
-            match run_detached("kafka-survey", move || cluster.id(&topic)).await.map_err(Restart::failed)? {
-                Ok(id) => break id,
+        loop {
+            let attempt = async {
+                let topics = self.source().topics.clone();
+                let (id, reach) =
+                    cluster.ask(move |cluster| Ok((cluster.id(&topics)?, cluster.reach(&topics)?))).await?;
+                Ok((settled_ledger(&self.services.store, cluster, &id, self.source()).await?, reach))
+            };
+            match attempt.await {
+                Ok(connected) => return connected,
                 Err(problem) => self.progress.set_problem(self.index, Stage::Survey, problem),
             }
             sleep(backoff.next_pause()).await;
-        };
-        Ledger::load(&self.store, cluster_id, self.source().group.clone()).await.map_err(Restart::failed)
+        }
     }
 }

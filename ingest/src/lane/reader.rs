@@ -1,22 +1,29 @@
 //! The thread that polls the consumer and decodes messages into batches.
 
-use std::collections::HashMap;
 use std::sync::{Arc, mpsc as blocking};
 use std::time::{Duration, Instant};
 
 use rdkafka::error::RDKafkaErrorCode;
 use rollhouse_config::Source;
+use rollhouse_formats::{DecodeError, Message, Needs, SchemaId};
 use tokio::sync::mpsc;
 
+use super::cursors::Cursors;
 use super::{Clients, Restart};
-use crate::batch::{Advance, Batch, BatchBuilder};
+use crate::batch::{Batch, BatchBuilder};
 use crate::flush::FlushTimer;
-use crate::kafka::{Consumer, Detached, Event, Partition, Run, cause, is_marker_without_checksum, run_detached};
+use crate::kafka::{
+    Consumer, Detached, Event, Header, Partition, Record, Run, cause, has_own_queue_limit, is_marker_without_checksum,
+    run_detached,
+};
 use crate::ledger::Position;
+use crate::registry::Verdict;
 use crate::start::Start;
 
 /// Everything that concerns the reader wakes it, so this is only a bound.
 const LONGEST_POLL: Duration = Duration::from_secs(60);
+/// When a schema takes longer than this, what was read before its message is committed meanwhile.
+const SCHEMA_PATIENCE: Duration = Duration::from_millis(250);
 
 /// The reader has given a partition up until it is started again. The client would carry on after some failures,
 /// leaving out what it could not read.
@@ -28,7 +35,9 @@ pub struct Halt {
 }
 
 enum Command {
-    Start(Vec<Start>),
+    Start(Vec<(Start, i32)>),
+    /// The answer to the last request for a schema.
+    Schema(Verdict),
     /// The writer can take another batch.
     WriterIsFree,
     /// Hand over what is in hand, and end.
@@ -43,8 +52,13 @@ pub struct ReaderHandle {
 }
 
 impl ReaderHandle {
-    pub fn start(&self, starts: Vec<Start>) {
+    /// Each comes with its leader.
+    pub fn start(&self, starts: Vec<(Start, i32)>) {
         self.send(Command::Start(starts));
+    }
+
+    pub fn schema(&self, verdict: Verdict) {
+        self.send(Command::Schema(verdict));
     }
 
     pub fn writer_is_free(&self) {
@@ -69,28 +83,20 @@ impl Drop for ReaderHandle {
     }
 }
 
-struct Cursor {
-    partition: Partition,
-    position: Position,
-    /// The batch in hand moves the position.
-    has_moved: bool,
-    is_at_end: bool,
-    is_halted: bool,
-}
-
 pub struct Reader {
     consumer: Arc<Detached<Consumer>>,
-    cursors: Vec<Cursor>,
-    cursor_indexes: HashMap<Partition, usize>,
+    cursors: Cursors,
     builder: BatchBuilder,
     timer: FlushTimer,
     commands: blocking::Receiver<Command>,
     /// Kept for the time between polls, when no message of an earlier assignment is in hand.
-    pending_starts: Vec<Start>,
+    pending_starts: Vec<(Start, i32)>,
+    schema: Option<Verdict>,
     writer_is_free: bool,
     is_finishing: bool,
     batches: mpsc::Sender<Batch>,
     halts: mpsc::UnboundedSender<Halt>,
+    schema_requests: mpsc::UnboundedSender<SchemaId>,
 }
 
 impl Reader {
@@ -100,20 +106,22 @@ impl Reader {
         builder: BatchBuilder,
         batches: mpsc::Sender<Batch>,
         halts: mpsc::UnboundedSender<Halt>,
+        schema_requests: mpsc::UnboundedSender<SchemaId>,
     ) -> (ReaderHandle, impl Future<Output = Result<(), Restart>> + use<>) {
         let (command_sender, commands) = blocking::channel();
         let reader = Self {
             consumer: clients.consumer.clone(),
-            cursors: Vec::new(),
-            cursor_indexes: HashMap::new(),
+            cursors: Cursors::new(!has_own_queue_limit(&source.connection)),
             builder,
             timer: FlushTimer::new(source.flush_interval, Instant::now()),
             commands,
             pending_starts: Vec::new(),
+            schema: None,
             writer_is_free: true,
             is_finishing: false,
             batches,
             halts,
+            schema_requests,
         };
         let outcome = run_detached("kafka-read", || reader.run());
         let handle = ReaderHandle { commands: command_sender, consumer: clients.consumer.clone() };
@@ -137,8 +145,11 @@ impl Reader {
                 self.flush(false)?;
                 continue;
             }
-            for run in consumer.poll(timeout.min(LONGEST_POLL)).runs() {
-                self.read(&run)?;
+            let in_hand = self.cursors.take(&consumer, timeout.min(LONGEST_POLL));
+            for polled in
+                in_hand.map_err(|error| Restart::Failed(format!("cannot go on reading: {}", cause(&error))))?
+            {
+                polled.runs().try_for_each(|run| self.read(&run))?;
             }
         }
     }
@@ -146,6 +157,7 @@ impl Reader {
     fn obey(&mut self, command: Command) -> Result<(), Restart> {
         match command {
             Command::Start(starts) => self.pending_starts.extend(starts),
+            Command::Schema(verdict) => self.schema = Some(verdict),
             Command::WriterIsFree => self.writer_is_free = true,
             Command::Finish => self.is_finishing = true,
             Command::Abandon => return Err(Restart::Outdated),
@@ -157,11 +169,10 @@ impl Reader {
         if self.pending_starts.is_empty() {
             return Ok(());
         }
-        let offsets = self.pending_starts.iter().map(|start| (&start.partition, start.position.offset));
-        self.consumer
-            .assign(offsets)
-            .map_err(|error| Restart::Failed(format!("cannot start reading: {}", cause(&error))))?;
-        for Start { partition, position, gap, is_new } in std::mem::take(&mut self.pending_starts) {
+        let starts = std::mem::take(&mut self.pending_starts);
+        let assigned = self.cursors.assign(&self.consumer, &starts);
+        assigned.map_err(|error| Restart::Failed(format!("cannot start reading: {}", cause(&error))))?;
+        for (Start { partition, gap, is_new, .. }, _) in starts {
             if let Some(gap) = gap {
                 self.builder.add_gap(&partition, gap);
             }
@@ -169,29 +180,28 @@ impl Reader {
             if is_new {
                 self.timer.filled(Instant::now());
             }
-            let index = *self.cursor_indexes.entry(partition.clone()).or_insert(self.cursors.len());
-            let cursor = Cursor { partition, position, has_moved: is_new, is_at_end: false, is_halted: false };
-            match self.cursors.get_mut(index) {
-                Some(halted) => *halted = Cursor { has_moved: is_new || halted.has_moved, ..cursor },
-                None => self.cursors.push(cursor),
-            }
         }
         Ok(())
     }
 
     fn read(&mut self, run: &Run<'_>) -> Result<(), Restart> {
-        let partition = run.origin().map(|(topic, number)| Partition { topic: topic.into(), number });
-        let Some(&index) = partition.and_then(|partition| self.cursor_indexes.get(&partition)) else {
+        let Some(index) = self.cursors.index_of(run) else {
             return run.events().try_for_each(|event| self.read_stray(event));
         };
+        let (needs, mut headers) = (self.builder.needs(), Vec::new());
         for event in run.events() {
             let cursor = &mut self.cursors[index];
             match event {
-                _ if cursor.is_halted => break,
-                Event::Message(message) if message.offset < cursor.position.offset => {}
-                Event::Message(message) => {
-                    (cursor.position.offset, cursor.has_moved, cursor.is_at_end) = (message.offset + 1, true, false);
-                    if self.builder.add(&cursor.partition, message) {
+                _ if cursor.is_halted || self.is_finishing => break,
+                Event::Message(record) if record.offset < cursor.position.offset => {}
+                Event::Message(record) => {
+                    cursor.is_at_end = false;
+                    if !self.decode(index, record, needs, &mut headers)? {
+                        break;
+                    }
+                    let cursor = &mut self.cursors[index];
+                    (cursor.position.offset, cursor.has_moved) = (record.offset + 1, true);
+                    if self.builder.is_full() {
                         self.flush(true)?;
                     }
                 }
@@ -212,10 +222,61 @@ impl Reader {
         }
         // The end itself is announced only after a fetch has waited in vain.
         cursor.is_at_end |= self.consumer.fetched_log_end(&cursor.partition) == Some(cursor.position.offset);
-        if cursor.is_at_end && self.cursors.iter().all(|cursor| cursor.is_at_end) {
+        if cursor.is_at_end && self.cursors.are_all_at_end() {
             self.timer.caught_up(Instant::now());
         }
         Ok(())
+    }
+
+    /// Whether the message is now in the batch. It is not if the reader was told to finish while it lacked a schema.
+    fn decode<'polled>(
+        &mut self,
+        index: usize,
+        record: Record<'polled>,
+        needs: Needs,
+        headers: &mut Vec<Header<'polled>>,
+    ) -> Result<bool, Restart> {
+        let Some(payload) = record.payload else {
+            self.builder.add_tombstone();
+            return Ok(true);
+        };
+        if needs.headers {
+            record.read_headers(headers);
+        }
+        let timestamp_ms = if needs.timestamp { record.timestamp_ms() } else { None };
+        loop {
+            let partition = &self.cursors[index].partition;
+            let (key, topic, offset) = (record.key, &*partition.topic, record.offset);
+            let message = Message { payload, key, topic, partition: partition.number, offset, timestamp_ms, headers };
+            match self.builder.add(partition, &message) {
+                Ok(()) => return Ok(true),
+                Err(DecodeError::Bad(error)) => {
+                    let mut headers = Vec::new();
+                    record.read_headers(&mut headers);
+                    let whole = Message { timestamp_ms: record.timestamp_ms(), headers: &headers, ..message };
+                    self.builder.reject(partition, &whole, error.to_string());
+                    return Ok(true);
+                }
+                Err(DecodeError::NeedsSchema(id)) => match self.wait_for_schema(id)? {
+                    Some(verdict) => self.builder.learn(id, verdict),
+                    None => return Ok(false),
+                },
+            }
+        }
+    }
+
+    /// `None` if the reader is to finish.
+    #[cold]
+    fn wait_for_schema(&mut self, id: SchemaId) -> Result<Option<Verdict>, Restart> {
+        self.schema_requests.send(id).map_err(|_| Restart::Outdated)?;
+        while self.schema.is_none() && !self.is_finishing {
+            match self.commands.recv_timeout(SCHEMA_PATIENCE) {
+                Ok(command) => self.obey(command)?,
+                Err(blocking::RecvTimeoutError::Timeout) => self.flush(false)?,
+                Err(blocking::RecvTimeoutError::Disconnected) => return Err(Restart::Outdated),
+            }
+        }
+        Ok(self.schema.take())
     }
 
     /// An event that belongs to none of the lane's partitions.
@@ -231,9 +292,8 @@ impl Reader {
     }
 
     fn halt(&mut self, index: usize, code: RDKafkaErrorCode, failure: String) -> Result<(), Restart> {
-        let cursor = &mut self.cursors[index];
-        cursor.is_halted = true;
-        self.consumer.unassign(&cursor.partition).map_err(|_| Restart::Failed(failure.clone()))?;
+        self.cursors.halt(&self.consumer, index).map_err(|_| Restart::Failed(failure.clone()))?;
+        let cursor = &self.cursors[index];
         let failure = (code != RDKafkaErrorCode::AutoOffsetReset).then_some(failure);
         let halt = Halt { partition: cursor.partition.clone(), position: cursor.position, failure };
         self.halts.send(halt).map_err(|_| Restart::Outdated)
@@ -241,7 +301,7 @@ impl Reader {
 
     /// Waits for the writer, which is the lane's back-pressure.
     fn flush(&mut self, batch_is_full: bool) -> Result<(), Restart> {
-        let advances = self.take_advances();
+        let advances = self.cursors.take_advances(&self.consumer);
         if !advances.is_empty() {
             while !self.writer_is_free {
                 let command = self.commands.recv().unwrap_or(Command::Abandon);
@@ -252,17 +312,5 @@ impl Reader {
         }
         self.timer.flushed(Instant::now(), batch_is_full);
         Ok(())
-    }
-
-    fn take_advances(&mut self) -> Vec<Advance> {
-        let moved = self.cursors.iter_mut().filter(|cursor| cursor.has_moved);
-        let advances = moved.map(|cursor| {
-            cursor.has_moved = false;
-            // A fetch gives the end with open transactions included, which are not lag.
-            let fetched_end = self.consumer.fetched_log_end(&cursor.partition);
-            let log_end = if cursor.is_at_end { Some(cursor.position.offset) } else { fetched_end };
-            Advance { partition: cursor.partition.clone(), to: cursor.position, log_end }
-        });
-        advances.collect()
     }
 }

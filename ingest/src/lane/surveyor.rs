@@ -2,7 +2,6 @@
 //! reading: at first all of them, and later new ones and those that it gave up.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc;
@@ -11,10 +10,11 @@ use tokio::time::sleep;
 use super::reader::{Halt, ReaderHandle};
 use super::{Clients, Lane, Restart};
 use crate::backoff::Backoff;
-use crate::kafka::{Partition, TopicId, TopicLayout, cause, run_detached};
+use crate::kafka::{Partition, TopicId, TopicLayout, TopicTrouble, cause, run_detached};
 use crate::ledger::Ledger;
 use crate::progress::Stage;
-use crate::start::{Known, Log, Start};
+use crate::start::{Known, Log, Start, halt_problem};
+use crate::topics::Topics;
 
 const SURVEY_INTERVAL: Duration = Duration::from_secs(5);
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
@@ -34,8 +34,15 @@ struct Failure {
 
 #[derive(Default)]
 struct Findings {
-    starts: Vec<Start>,
+    /// Each with its leader.
+    starts: Vec<(Start, i32)>,
     problems: Vec<String>,
+}
+
+impl Findings {
+    fn of_problem(problem: String) -> Self {
+        Self { starts: Vec::new(), problems: vec![problem] }
+    }
 }
 
 pub struct Surveyor {
@@ -62,12 +69,18 @@ impl Surveyor {
         let mut backoff = Backoff::default();
         loop {
             let findings;
-            (findings, self) = match run_detached("kafka-survey", || (self.survey(), self)).await {
-                Ok((Ok(findings), surveyor)) => (findings, surveyor),
-                Ok((Err(restart), _)) => return restart,
-                Err(error) => return Restart::failed(error),
+            let login = self.clients.cluster.log_in(Some(&self.clients.consumer)).await;
+            (findings, self) = match &login {
+                Ok(_) => match run_detached("kafka-survey", || (self.survey(), self)).await {
+                    Ok((Ok(findings), surveyor)) => (findings, surveyor),
+                    Ok((Err(restart), _)) => return restart,
+                    Err(error) => return Restart::failed(error),
+                },
+                Err(problem) => (Findings::of_problem(problem.clone()), self),
             };
-            reader.start(findings.starts);
+            if !self.lane.is_paused {
+                reader.start(findings.starts);
+            }
             let pause = if findings.problems.is_empty() {
                 self.lane.progress.clear_problem(self.lane.index, Stage::Survey);
                 backoff = Backoff::default();
@@ -77,6 +90,7 @@ impl Surveyor {
                 backoff.next_pause()
             };
 
+            let pause = pause.min(login.unwrap_or(pause));
             sleep(SHORTEST_INTERVAL).await;
             tokio::select! {
                 () = sleep(pause.saturating_sub(SHORTEST_INTERVAL)) => {}
@@ -102,18 +116,35 @@ impl Surveyor {
     fn survey(&mut self) -> Result<Findings, Restart> {
         let mut findings = Findings::default();
         let mut by_leader: BTreeMap<i32, Vec<(Partition, Option<TopicId>)>> = BTreeMap::new();
-        for (topic_index, topic) in self.lane.source().topics.iter().enumerate() {
-            let TopicLayout { id, partitions } = match self.clients.cluster.topic(&Arc::from(topic.as_str())) {
+        let brokers = &self.lane.source().brokers;
+        let topics = match Topics::resolve(&self.clients.cluster, &self.lane.source().topics) {
+            Ok(topics) => topics,
+            Err(problem) => return Ok(Findings::of_problem(problem)),
+        };
+        self.lane.progress.saw_topics(|topic| topics.names.contains_key(topic));
+        self.failures.retain(|partition, _| topics.names.contains_key(&partition.topic));
+        for pattern in &topics.unmatched_patterns {
+            findings
+                .problems
+                .push(format!("no topic at {brokers} matches `{pattern}`; one is read once it is created"));
+        }
+        for (topic, first_lane) in &topics.names {
+            let TopicLayout { id, partitions } = match self.clients.cluster.topic(topic) {
                 Ok(Ok(layout)) => layout,
-                Ok(Err(problem)) => {
-                    findings.problems.push(problem);
+                Ok(Err(trouble)) => {
+                    findings.problems.push(match trouble {
+                        TopicTrouble::Missing => {
+                            format!("topic '{topic}' does not exist at {brokers}; it is read once it is created")
+                        }
+                        TopicTrouble::Failed(problem) => problem,
+                    });
                     continue;
                 }
-                Err(problem) => return Ok(Findings { starts: Vec::new(), problems: vec![problem] }),
+                Err(problem) => return Ok(Findings::of_problem(problem)),
             };
             self.lane.progress.saw_partition_count(topic, partitions.len());
             for (partition, leader) in partitions {
-                if (topic_index + partition.number as usize) % self.lane.count != self.lane.index {
+                if (first_lane + partition.number as usize) % self.lane.count != self.lane.index {
                     continue;
                 }
                 if self.partitions.get(&partition).is_some_and(|reading| TopicId::differ(reading.topic_id(), id)) {
@@ -127,12 +158,19 @@ impl Surveyor {
         }
         // Each leader is asked alone, so that one that is down holds up only its own partitions.
         for (leader, partitions) in by_leader {
-            if let Err(cause) = self.survey_leader(partitions, &mut findings) {
+            if let Err(cause) = self.survey_leader(leader, partitions, &mut findings) {
                 findings.problems.push(format!("cannot get offsets from broker {leader}: {cause}"));
             }
         }
-        let starting: BTreeSet<_> = findings.starts.iter().map(|start| &start.partition.topic).collect();
+        let starting: BTreeSet<_> = findings.starts.iter().map(|(start, _)| &start.partition.topic).collect();
         starting.into_iter().for_each(|topic| self.clients.consumer.look_up(topic));
+        // The group has not heard of a seek, nor of a commit just before a crash.
+        let stored = findings.starts.iter().filter(|(start, _)| !self.failures.contains_key(&start.partition));
+        let stored = stored.filter(|(start, _)| self.ledger.position(&start.partition) == Some(start.position));
+        let stored: Vec<_> = stored.map(|(start, _)| (&start.partition, start.position.offset)).collect();
+        if !stored.is_empty() {
+            self.clients.consumer.send_group_offsets(stored);
+        }
         self.clients.cluster.drain_log();
 
         self.failures.retain(|partition, failure| {
@@ -143,7 +181,12 @@ impl Surveyor {
         Ok(findings)
     }
 
-    fn survey_leader(&mut self, led: Vec<(Partition, Option<TopicId>)>, findings: &mut Findings) -> Result<(), String> {
+    fn survey_leader(
+        &mut self,
+        leader: i32,
+        led: Vec<(Partition, Option<TopicId>)>,
+        findings: &mut Findings,
+    ) -> Result<(), String> {
         let (partitions, topic_ids): (Vec<_>, Vec<_>) = led.into_iter().unzip();
         let ends = self.clients.cluster.log_ends(&partitions)?;
         self.lane.progress.saw_log_ends(partitions.iter().zip(ends.iter().copied()));
@@ -159,13 +202,18 @@ impl Surveyor {
             let Some(known) = known[index] else { continue };
             let log = Log { start: log_starts[index], end: ends[index], topic_id: topic_ids[index] };
             let start = Start::choose(partition.clone(), known, log);
+            if let Some(gap) = start.gap.as_ref().filter(|_| self.lane.source().halt_on_gap) {
+                self.lane.progress.started(&partition, gap.expected);
+                findings.problems.push(halt_problem(&partition, gap));
+                continue;
+            }
             if let Some(failure) = self.failures.get_mut(&partition) {
                 failure.since = Instant::now();
             }
             if self.partitions.insert(partition, Reading::Started { topic_id: start.position.topic_id }).is_none() {
                 self.lane.progress.started(&start.partition, start.position.offset);
             }
-            findings.starts.push(start);
+            findings.starts.push((start, leader));
         }
         Ok(())
     }
@@ -179,8 +227,8 @@ impl Surveyor {
         }
     }
 
-    /// Fills in the group's offsets where nothing is known. Without an answer those partitions wait, since starting
-    /// at the earliest would repeat what the group's last reader has stored.
+    /// Fills in the group's offsets, or else `start_at`'s, where nothing is known. Without an answer those partitions
+    /// wait, since starting at the earliest would repeat what the group's last reader has stored.
     fn ask_group(&self, partitions: &[Partition], known: &mut [Option<Known>]) -> Result<(), String> {
         let (unknown, slots): (Vec<_>, Vec<_>) =
             partitions.iter().cloned().zip(known).filter(|(_, known)| matches!(known, Some(Known::Nothing))).unzip();
@@ -189,7 +237,10 @@ impl Surveyor {
         }
         let offsets = self.clients.consumer.group_offsets(&unknown);
         for (index, slot) in slots.into_iter().enumerate() {
-            *slot = offsets.as_ref().ok().map(|offsets| offsets[index].map_or(Known::Nothing, Known::GroupOffset));
+            *slot = offsets.as_ref().ok().map(|offsets| {
+                let given = offsets[index].or_else(|| self.ledger.settled_start(&unknown[index]));
+                given.map_or(Known::Nothing, Known::Given)
+            });
         }
         let group = &self.lane.source().group;
         offsets.map(drop).map_err(|error| format!("cannot get the offsets of group '{group}': {}", cause(&error)))
@@ -201,7 +252,7 @@ impl Reading {
         match self {
             Self::Started { topic_id } => *topic_id,
             Self::Halted(Known::Own(position) | Known::Refused(position)) => position.topic_id,
-            Self::Halted(Known::Nothing | Known::GroupOffset(_)) => None,
+            Self::Halted(Known::Nothing | Known::Given(_)) => None,
         }
     }
 }

@@ -4,22 +4,22 @@ use std::panic;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rollhouse_config::Table;
 use rollhouse_formats::InputColumn;
 use rollhouse_storage::{Conflict, Error};
-use rollhouse_views::{Insert, Prepared};
+use rollhouse_views::Insert;
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use super::reader::ReaderHandle;
 use super::{Clients, Lane, Restart};
+use crate::Counters;
 use crate::backoff::Backoff;
 use crate::batch::Batch;
+use crate::clock::epoch_ms;
 use crate::kafka::{TopicId, run_detached};
 use crate::ledger::Ledger;
 use crate::progress::Stage;
-use crate::{Counters, dead_letters};
 
 /// An outage must not keep what was already read from being committed.
 const TOPIC_CHECK_TIMEOUT: Duration = Duration::from_secs(1);
@@ -55,9 +55,7 @@ impl<'lane> Writer<'lane> {
             let counters = self.commit(&batch).await?;
             self.lane.progress.committed(self.lane.index, &batch, counters);
             let offsets = batch.advances.iter().map(|advance| (&advance.partition, advance.to.offset));
-            if let Err(error) = self.clients.consumer.send_group_offsets(offsets) {
-                self.clients.consumer.log().record("COMMITFAIL", &error.to_string());
-            }
+            self.clients.consumer.send_group_offsets(offsets);
             drop(batch);
             reader.writer_is_free();
         }
@@ -72,6 +70,7 @@ impl<'lane> Writer<'lane> {
                 Err(Setback::Restart(restart)) => return Err(restart),
                 Err(Setback::Store(Error::Conflict(Conflict::DefinitionsChanged))) => {}
                 Err(Setback::Store(Error::Conflict(conflict))) => return Err(Restart::failed(conflict)),
+                Err(Setback::Store(Error::Rows(_))) if batch.originals.is_none() => return Err(Restart::KeepOriginals),
                 // If the commit went through after all, the next attempt finds the offsets moved.
                 Err(Setback::Store(error)) => {
                     self.lane.progress.set_problem(
@@ -86,15 +85,20 @@ impl<'lane> Writer<'lane> {
     }
 
     async fn attempt(&mut self, batch: &Arc<Batch>) -> Result<Counters, Setback> {
-        let insert = Insert::begin(&self.lane.store);
-        let table =
-            self.lane.definition.table(insert.schema()).ok().filter(|table| table.input_columns() == self.columns);
+        let insert = Insert::begin(&self.lane.services.store);
+        let table = self
+            .lane
+            .definition
+            .table(insert.schema())
+            .ok()
+            .filter(|table| insert.schema().source_columns(table) == self.columns);
         let table = table.ok_or(Setback::Restart(Restart::Outdated))?;
         let topic_was_replaced = self.check_topics(batch);
 
         let (source, rows) = (self.lane.source().name.clone(), batch.clone());
         let prepared =
-            spawn_blocking(move || prepare(&insert, &table, &source, &rows).map(|ready| (insert, ready))).await;
+            spawn_blocking(move || rows.prepare(&insert, &table, &source, epoch_ms()).map(|ready| (insert, ready)))
+                .await;
         let (mut insert, (prepared, counters)) = prepared.map_err(|error| match error.try_into_panic() {
             Ok(payload) => panic::resume_unwind(payload),
             Err(cancelled) => Setback::Restart(Restart::failed(cancelled)),
@@ -125,36 +129,4 @@ impl<'lane> Writer<'lane> {
         });
         async { answer.await.unwrap_or(false) }
     }
-}
-
-/// The rows of every table that the batch reaches, and what it comes to once bad messages are taken out.
-fn prepare(
-    insert: &Insert,
-    table: &Arc<Table>,
-    source: &str,
-    batch: &Batch,
-) -> Result<(Vec<Prepared>, Counters), Setback> {
-    let mut prepared = Vec::new();
-    let mut counters = batch.counters;
-    let mut rejected = Vec::new();
-    if batch.block.rows > 0 {
-        prepared.push(match (insert.prepare(table, &batch.block), &batch.originals) {
-            (Err(Error::Rows(_)), None) => return Err(Setback::Restart(Restart::KeepOriginals)),
-            (Err(Error::Rows(_)), Some(originals)) => {
-                let (good, bad) = insert.prepare_good_messages(table, &batch.block, originals.row_ends())?;
-                for (index, reason) in bad {
-                    counters.rows -= originals.rows_of(index) as u64;
-                    counters.dead_letters += 1;
-                    rejected.push(originals.dead_letter(index, reason));
-                }
-                good
-            }
-            (outcome, _) => outcome?,
-        });
-    }
-    let letters: Vec<_> = batch.dead_letters.iter().chain(&rejected).collect();
-    if !letters.is_empty() {
-        prepared.push(insert.prepare(insert.schema().dead_letters(), &dead_letters::block(source, &letters))?);
-    }
-    Ok((prepared, counters))
 }

@@ -35,7 +35,7 @@ impl SourceMetrics {
             bytes: counter("rollhouse_source_bytes_total", "Payload bytes of the committed messages, uncompressed."),
             dead_letters: counter("rollhouse_source_dead_letters_total", "Messages put in system.dead_letters."),
             tombstones: counter("rollhouse_source_tombstones_total", "Messages skipped for having no payload."),
-            unknown_keys: counter("rollhouse_source_unknown_keys_total", "JSON keys that matched no column."),
+            unknown_keys: counter("rollhouse_source_unknown_keys_total", "Fields that matched no column."),
             gaps: counter("rollhouse_source_gaps_total", "Times that a log did not go on from the stored offset."),
             lag: gauge("rollhouse_source_lag", "Offsets that the brokers hold and that are not committed here."),
             waiting: gauge("rollhouse_source_waiting", "1 while a problem holds the source up."),

@@ -1,6 +1,7 @@
 //! Where a source's lanes report, and from where its status, metrics and log lines come.
 
 mod metrics;
+mod rejections;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
@@ -9,10 +10,11 @@ use parking_lot::Mutex;
 use rollhouse_config::Source;
 
 use self::metrics::SourceMetrics;
+use self::rejections::Rejections;
 use crate::batch::Batch;
 use crate::kafka::Partition;
 use crate::scaling::Load;
-use crate::{Counters, Gap, PartitionStatus, SourceState, SourceStatus};
+use crate::{Counters, Gap, PartitionStatus, ReplayReport, SourceState, SourceStatus};
 
 const GAPS_SHOWN: usize = 100;
 /// A problem that lasts, or a stream of dead letters, is logged again after this long.
@@ -23,6 +25,7 @@ const REMINDER_INTERVAL: Duration = Duration::from_secs(60);
 pub enum Stage {
     Run,
     Write,
+    Registry,
     Survey,
 }
 
@@ -35,9 +38,11 @@ pub struct Progress {
 #[derive(Default)]
 struct State {
     is_stopped: bool,
+    is_paused: bool,
     problems: BTreeMap<(Stage, usize), Problem>,
     partitions: BTreeMap<Partition, Extent>,
     counters: Counters,
+    rejections: Rejections,
     gaps: VecDeque<Gap>,
     dead_letters_logged: Reminder,
 }
@@ -110,6 +115,19 @@ impl Progress {
         });
     }
 
+    /// Topics that a pattern matched, and that were deleted since, have no lag.
+    pub fn saw_topics(&self, is_read: impl Fn(&str) -> bool) {
+        self.update(|state| state.partitions.retain(|known, _| is_read(&known.topic)));
+    }
+
+    pub fn set_paused(&self, is_paused: bool) {
+        self.update(|state| state.is_paused = is_paused);
+    }
+
+    pub fn replayed(&self, report: ReplayReport) {
+        self.update(|state| state.rejections.mended(report.replayed));
+    }
+
     pub fn saw_log_ends<'a>(&self, ends: impl Iterator<Item = (&'a Partition, i64)>) {
         self.update(|state| {
             for (partition, end) in ends {
@@ -127,6 +145,7 @@ impl Progress {
         self.metrics.committed(counters, batch.gaps.len());
         self.update(|state| {
             state.counters += counters;
+            state.rejections.observe(counters.messages - counters.tombstones, counters.dead_letters);
             for advance in &batch.advances {
                 let extent = state.partitions.entry(advance.partition.clone()).or_default();
                 *extent =
@@ -165,6 +184,8 @@ impl Progress {
         let state = self.state.lock();
         let mut problems: Vec<_> = state.problems.values().map(|problem| problem.text.as_str()).collect();
         problems.dedup();
+        let rejections = state.rejections.problem();
+        problems.extend(rejections.as_deref());
         let partitions = state.partitions.iter().map(|(partition, extent)| PartitionStatus {
             topic: partition.topic.to_string(),
             partition: partition.number,
@@ -178,7 +199,9 @@ impl Progress {
             group: self.source.group.clone(),
             state: if state.is_stopped {
                 SourceState::Stopped
-            } else if !problems.is_empty() {
+            } else if state.is_paused {
+                SourceState::Paused
+            } else if !state.problems.is_empty() {
                 SourceState::Waiting
             } else if state.partitions.is_empty() || state.partitions.values().any(|extent| extent.committed.is_none())
             {

@@ -3,17 +3,7 @@ use rollhouse_sql::TableName;
 use super::*;
 
 fn source(consumers: Option<usize>) -> Source {
-    Source {
-        name: "visits".into(),
-        table: TableName { database: "default".into(), name: "visits".into() },
-        brokers: String::new(),
-        topics: Vec::new(),
-        group: String::new(),
-        flush_interval: Duration::from_secs(1),
-        max_batch_rows: 1_000_000,
-        max_batch_bytes: 64 << 20,
-        consumers,
-    }
+    Source { consumers, ..Source::new("visits".into(), TableName::new("default", "visits")) }
 }
 
 /// The number of lanes after `seconds` of a steady load.

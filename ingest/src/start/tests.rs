@@ -15,8 +15,8 @@ fn starts_where_it_should_and_names_every_gap() {
     let of_an_older_topic = Position { offset: 70, topic_id: Some(TopicId(6)) };
     for (known, offset, gap) in [
         (Known::Nothing, 50, None),
-        (Known::GroupOffset(60), 60, None),
-        (Known::GroupOffset(10), 50, Some("offsets 10 to 49 were removed")),
+        (Known::Given(60), 60, None),
+        (Known::Given(10), 50, Some("offsets 10 to 49 were removed")),
         (Known::Own(at(50)), 50, None),
         (Known::Own(at(100)), 100, None),
         (Known::Own(at(49)), 50, Some("offsets 49 to 49 were removed")),

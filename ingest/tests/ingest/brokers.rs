@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
+use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::mocking::MockCluster;
 use rdkafka::producer::{BaseRecord, DefaultProducerContext, Producer, ThreadedProducer};
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
@@ -59,6 +60,17 @@ impl Brokers {
             let record = BaseRecord { payload: *payload, ..BaseRecord::to(TOPIC).partition(0).key(*key) };
             producer.send(record).unwrap();
         }
+        producer.flush(PATIENCE).unwrap();
+    }
+
+    pub fn send_at(&self, timestamp_ms: i64, payload: &[u8], headers: &[(&str, &[u8])]) {
+        let headers = headers
+            .iter()
+            .fold(OwnedHeaders::new(), |all, (key, value)| all.insert(Header { key, value: Some(*value) }));
+        let producer = self.producer(&[]);
+        let record =
+            BaseRecord::<(), _>::to(TOPIC).partition(0).payload(payload).timestamp(timestamp_ms).headers(headers);
+        producer.send(record).unwrap();
         producer.flush(PATIENCE).unwrap();
     }
 

@@ -1,12 +1,13 @@
 //! Sources that come and go, and tables that change under them.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use rollhouse_config::Source;
 use rollhouse_ingest::Sources;
 
 use crate::brokers::{Brokers, GROUP, TOPIC};
-use crate::node::{DEAD_LETTERS, EVENTS, Node, all, committed, problem, source, status, until};
+use crate::node::{DEAD_LETTERS, EVENTS, Node, all, committed, config, problem, source, status, until};
 
 const VIEW: &str = "CREATE MATERIALIZED VIEW feed TO events AS SELECT n FROM topic";
 
@@ -21,7 +22,7 @@ fn kafka_table(brokers: &Brokers, columns: &str, settings: &str) -> String {
 #[tokio::test]
 async fn a_kafka_table_reads_only_while_it_has_a_view_and_resumes_when_made_again() {
     let (brokers, node) = (Brokers::new(2), Node::new(EVENTS).await);
-    let sources = Sources::start(node.store.clone(), Vec::new());
+    let sources = Sources::start(node.store.clone(), Arc::default());
     node.define(&kafka_table(&brokers, "n Int64", "kafka_flush_interval_ms = 40")).await;
     brokers.send_numbers(TOPIC, 2, 0..10);
     assert!(sources.status().is_empty());
@@ -45,7 +46,7 @@ async fn rows_in_hand_when_the_last_view_goes_are_read_again() {
         .await;
     node.define(VIEW).await;
     brokers.send_more_than_can_be_fetched();
-    let sources = Sources::start(node.store.clone(), Vec::new());
+    let sources = Sources::start(node.store.clone(), Arc::default());
     status(&sources, |status| status.counters.messages == 100).await;
     node.define("DROP VIEW feed").await;
     sources.shutdown().await;
@@ -61,7 +62,7 @@ async fn views_that_come_and_go_under_a_backlog_lose_and_repeat_nothing() {
     node.define(&kafka_table(&brokers, "n Int64", "kafka_flush_interval_ms = 40, kafka_max_block_size = 50")).await;
     node.define(VIEW).await;
     brokers.send_numbers(TOPIC, 2, 0..1500);
-    let sources = Sources::start(node.store.clone(), Vec::new());
+    let sources = Sources::start(node.store.clone(), Arc::default());
     let stored = || node.part_rows().iter().sum::<u64>();
     let mut round = 0;
     while stored() < 1500 {
@@ -99,14 +100,14 @@ async fn a_reload_leaves_an_unchanged_source_alone_and_a_renamed_one_resumes() {
     brokers.send_numbers(TOPIC, 1, 0..10);
     let sources = node.start(source(&brokers));
     committed(&sources, 10).await;
-    sources.configure(vec![source(&brokers)]);
+    sources.configure(config(source(&brokers)));
     assert_eq!(sources.status()[0].counters.messages, 10);
 
-    sources.configure(vec![Source {
+    sources.configure(config(Source {
         name: "renamed".into(),
         flush_interval: Duration::from_millis(20),
         ..source(&brokers)
-    }]);
+    }));
     brokers.send_numbers(TOPIC, 1, 10..20);
     let status = status(&sources, |status| status.partitions.first().is_some_and(|only| only.offset == Some(20))).await;
     sources.shutdown().await;

@@ -1,6 +1,8 @@
 //! Sources against librdkafka's mock cluster and a real store.
 
 mod brokers;
+mod connection;
+mod control;
 mod definitions;
 mod flushing;
 mod messages;
@@ -8,3 +10,5 @@ mod node;
 mod offsets;
 mod outages;
 mod recorder;
+mod registry;
+mod web;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use arrow::util::display::array_value_to_string;
 use futures::TryStreamExt;
-use rollhouse_config::{Source, Table};
+use rollhouse_config::{Config, Source, Table, Tiers};
 use rollhouse_ingest::{SourceState, SourceStatus, Sources};
 use rollhouse_sql::{TableName, parse_script};
 use rollhouse_storage::{Commit, Folding, Scan, Store};
@@ -26,7 +26,7 @@ impl Node {
     pub async fn new(script: &str) -> Self {
         crate::recorder::install();
         let directory = tempfile::tempdir().unwrap();
-        let node = Self { store: Store::open(directory.path()).await.unwrap(), directory };
+        let node = Self { store: Store::open(directory.path(), &Tiers::default()).await.unwrap(), directory };
         node.define(script).await;
         node
     }
@@ -40,7 +40,7 @@ impl Node {
     }
 
     pub fn start(&self, source: Source) -> Sources {
-        Sources::start(self.store.clone(), vec![source])
+        Sources::start(self.store.clone(), config(source))
     }
 
     /// Runs `source` until it has committed that many messages.
@@ -55,7 +55,7 @@ impl Node {
     pub async fn rows(&self, table: &str, columns: &[&str]) -> Vec<String> {
         let table = self.table(table);
         let columns = columns.iter().map(|name| table.column_index(name).unwrap()).collect();
-        let scan = Scan { table, columns, filter: None, folding: Folding::Final, max_streams: 1 };
+        let scan = Scan { columns, folding: Folding::Final, ..Scan::all(table) };
         let mut rows = Vec::new();
         for mut stream in self.store.snapshot().scan(scan).unwrap() {
             while let Some(batch) = stream.try_next().await.unwrap() {
@@ -90,16 +90,18 @@ impl Node {
 /// Reads `TOPIC` into `events`.
 pub fn source(brokers: &Brokers) -> Source {
     Source {
-        name: "events".into(),
-        table: TableName { database: "default".into(), name: "events".into() },
         brokers: brokers.address.clone(),
         topics: vec![TOPIC.into()],
         group: GROUP.into(),
         flush_interval: Duration::from_millis(40),
-        max_batch_rows: 1_000_000,
-        max_batch_bytes: 64 << 20,
-        consumers: None,
+        ..Source::new("events".into(), TableName::new("default", "events"))
     }
+}
+
+pub fn config(source: Source) -> Arc<Config> {
+    let mut config = Config::default();
+    config.sources.push(source);
+    Arc::new(config)
 }
 
 pub fn all(ranges: impl IntoIterator<Item = Range<i64>>) -> Vec<i64> {

@@ -2,7 +2,7 @@
 
 use rdkafka::producer::Producer;
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
-use rollhouse_config::Source;
+use rollhouse_config::{Source, StartAt};
 
 use crate::brokers::{Brokers, PATIENCE, TOPIC, send_numbers};
 use crate::node::{DEAD_LETTERS, EVENTS, Node, all, committed, source, status, until};
@@ -155,4 +155,38 @@ async fn two_readers_of_the_same_offsets_store_each_message_once() {
         rival.shutdown().await;
     }
     assert_eq!(node.numbers().await, all(Some(0..1000)));
+}
+
+#[tokio::test]
+async fn latest_skips_only_what_was_there_at_the_first_start_and_yields_to_the_group() {
+    let (brokers, node) = (Brokers::new(2), Node::new(EVENTS).await);
+    let topics = vec!["^event.$".into(), "named".into()];
+    let source = Source { topics, start_at: StartAt::Latest, consumers: Some(2), ..source(&brokers) };
+    brokers.mock().create_topic("not-events", 1, 1).unwrap();
+    brokers.send_numbers("not-events", 1, 100..105);
+    brokers.send_numbers(TOPIC, 2, 0..10);
+    brokers.set_group_offset(1, 4);
+    let sources = node.start(source.clone());
+    status(&sources, |status| status.counters.messages == 1).await;
+    sources.shutdown().await;
+
+    brokers.send_numbers(TOPIC, 2, 10..12);
+    for (topic, first) in [("event2", 12), ("named", 16)] {
+        brokers.mock().create_topic(topic, 2, 1).unwrap();
+        brokers.send_numbers(topic, 2, first..first + 4);
+    }
+    node.ingest(source, 10).await;
+    assert_eq!(node.numbers().await, all(Some(9..20)));
+}
+
+#[tokio::test]
+async fn a_time_after_every_message_starts_at_the_end() {
+    let (brokers, node) = (Brokers::new(1), Node::new(EVENTS).await);
+    brokers.send_at(1000, br#"{"n":0}"#, &[]);
+    let sources = node.start(Source { start_at: StartAt::Time(2000), ..source(&brokers) });
+    committed(&sources, 0).await;
+    brokers.send_numbers(TOPIC, 1, 1..2);
+    committed(&sources, 1).await;
+    sources.shutdown().await;
+    assert_eq!(node.numbers().await, [1]);
 }

@@ -2,17 +2,18 @@
 //! nothing that is exported needs any.
 
 mod consumer;
-mod pacing;
 mod polled;
+mod token;
 mod topic_id;
 
 use std::ffi::c_int;
 use std::time::Duration;
 
 pub use consumer::Consumer;
-pub use polled::{Event, Message, Run};
+pub use polled::{Event, Header, Polled, Record, Run};
 use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::types::RDKafkaRespErr;
+pub use token::set_token;
 pub use topic_id::topic_id;
 
 fn check(code: RDKafkaRespErr) -> KafkaResult<()> {

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_void};
 use std::marker::PhantomData;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::slice;
 use std::time::Duration;
 
@@ -10,10 +10,12 @@ use rdkafka::bindings as c;
 use rdkafka::error::RDKafkaErrorCode;
 use rdkafka::types::{RDKafkaMessage, RDKafkaQueue, RDKafkaRespErr};
 
-use super::milliseconds;
+use super::{check, milliseconds};
 
-/// Each message is touched when it is taken, decoded and freed. This many stay in a core's cache for all three.
+/// Each message is touched when it is decoded and when it is freed. This many stay in a core's cache for both.
 const MESSAGES_PER_POLL: usize = 512;
+/// The least that a message takes of a fetch response, besides its key and payload.
+const RECORD_OVERHEAD_BYTES: usize = 8;
 
 pub struct Polled<'consumer> {
     /// Each is live and ours until `drop`.
@@ -25,18 +27,46 @@ pub struct Polled<'consumer> {
 pub struct Run<'polled>(&'polled [*mut RDKafkaMessage]);
 
 pub enum Event<'polled> {
-    Message(Message<'polled>),
+    Message(Record<'polled>),
     /// Everything before this offset has been delivered, and the log has nothing more for now.
     End(i64),
     Failure(RDKafkaErrorCode, String),
 }
 
+pub type Header<'a> = (&'a str, Option<&'a [u8]>);
+
+/// A message. Its timestamp and headers cost a call each, and are read only on request.
 #[derive(Clone, Copy)]
-pub struct Message<'a> {
+pub struct Record<'polled> {
     pub offset: i64,
-    pub key: &'a [u8],
+    pub key: Option<&'polled [u8]>,
     /// `None` for a tombstone.
-    pub payload: Option<&'a [u8]>,
+    pub payload: Option<&'polled [u8]>,
+    /// Live for `'polled`.
+    native: *mut RDKafkaMessage,
+}
+
+impl<'polled> Record<'polled> {
+    pub fn timestamp_ms(&self) -> Option<i64> {
+        // SAFETY: the message is live, and the kind of timestamp need not be asked for.
+        Some(unsafe { c::rd_kafka_message_timestamp(self.native, ptr::null_mut()) }).filter(|time| *time >= 0)
+    }
+
+    /// Replaces the contents of `headers`.
+    pub fn read_headers(&self, headers: &mut Vec<Header<'polled>>) {
+        headers.clear();
+        let (mut list, mut name, mut value, mut len) = (ptr::null_mut(), ptr::null(), ptr::null(), 0);
+        // SAFETY: the message is live and no other thread has it. It owns the list, which is parsed once and then never
+        // changes, and in which each name is terminated and each value is null or has `len` bytes.
+        unsafe {
+            if check(c::rd_kafka_message_headers(self.native, &mut list)).is_err() {
+                return;
+            }
+            while check(c::rd_kafka_header_get_all(list, headers.len(), &mut name, &mut value, &mut len)).is_ok() {
+                headers.push((CStr::from_ptr(name).to_str().unwrap_or("\u{fffd}"), bytes(value.cast_mut(), len)));
+            }
+        }
+    }
 }
 
 impl Polled<'_> {
@@ -66,8 +96,9 @@ impl Polled<'_> {
         self.messages.chunk_by(move |left, right| origin(left) == origin(right)).map(Run)
     }
 
-    pub(super) fn mean_payload_bytes(&self) -> Option<usize> {
-        self.messages.iter().map(|message| read(message).len).sum::<usize>().checked_div(self.messages.len())
+    /// Whether more may be queued.
+    pub fn is_full(&self) -> bool {
+        self.messages.len() == MESSAGES_PER_POLL
     }
 }
 
@@ -90,13 +121,21 @@ impl<'polled> Run<'polled> {
         Some((name.to_str().ok()?, first.partition))
     }
 
+    /// The offset after the last message, and about the size of them all. `None` if it has only other events.
+    pub fn extent(&self) -> Option<(i64, usize)> {
+        let mut messages = self.0.iter().map(read).filter(|message| check(message.err).is_ok());
+        let bytes = messages.clone().map(|message| RECORD_OVERHEAD_BYTES + message.key_len + message.len).sum();
+        Some((messages.next_back()?.offset + 1, bytes))
+    }
+
     pub fn events(&self) -> impl Iterator<Item = Event<'polled>> + use<'polled> {
-        self.0.iter().map(read).map(|message| {
+        self.0.iter().map(|native| {
+            let message = read(native);
             // SAFETY: a live message's key and payload are null or point at that many bytes, which nothing changes.
             let (key, payload) = unsafe { (bytes(message.key, message.key_len), bytes(message.payload, message.len)) };
             match message.err {
                 RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR => {
-                    Event::Message(Message { offset: message.offset, key: key.unwrap_or_default(), payload })
+                    Event::Message(Record { offset: message.offset, key, payload, native: *native })
                 }
                 RDKafkaRespErr::RD_KAFKA_RESP_ERR__PARTITION_EOF => Event::End(message.offset),
                 code => Event::Failure(code.into(), String::from_utf8_lossy(payload.unwrap_or_default()).into()),

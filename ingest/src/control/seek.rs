@@ -1,0 +1,94 @@
+//! Moves a source's offsets.
+
+use std::sync::Arc;
+
+use rollhouse_config::Source;
+use rollhouse_storage::Store;
+
+use super::{ControlError, PartitionSeek, Seek, SeekReport, SeekTarget};
+use crate::kafka::{Cluster, Partition, TopicId};
+use crate::ledger::{Ledger, Position, commit_moves};
+use crate::topics::Topics;
+
+pub struct Destinations {
+    cluster_id: String,
+    pub positions: Vec<(Partition, Position)>,
+}
+
+impl Destinations {
+    /// Asks the brokers, and changes nothing.
+    pub async fn find(cluster: &Arc<Cluster>, source: &Source, seek: Seek) -> Result<Self, ControlError> {
+        let topics = source.topics.clone();
+        let found = cluster.ask(move |cluster| {
+            let cluster_id = cluster.id(&topics)?;
+            let mut topics = Topics::resolve(cluster, &topics)?;
+            topics.names.retain(|name, _| seek.topic.as_deref().is_none_or(|wanted| wanted == &**name));
+            let mut partitions = topics.partitions(cluster)?;
+            partitions.retain(|(partition, _)| seek.partition.is_none_or(|wanted| wanted == partition.number));
+            Ok(positions(cluster, partitions, &seek).map(|positions| Self { cluster_id, positions }))
+        });
+        found.await.map_err(ControlError::Unavailable)?
+    }
+
+    /// All in one commit. A batch that was read from the old offsets can no longer be committed after it.
+    pub async fn store(&self, store: &Store, group: &str) -> rollhouse_storage::Result<SeekReport> {
+        loop {
+            let ledger = Ledger::load(store, &self.cluster_id, group).await?;
+            let moves = ledger.moves_to(self.positions.iter().map(|(partition, position)| (partition, *position)));
+            if commit_moves(store, moves).await? {
+                return Ok(self.report(&ledger));
+            }
+        }
+    }
+
+    fn report(&self, before: &Ledger) -> SeekReport {
+        let partitions = self.positions.iter().map(|(partition, to)| {
+            let from = before.position(partition).filter(|from| !TopicId::differ(from.topic_id, to.topic_id));
+            let (topic, from) = (partition.topic.to_string(), from.map(|from| from.offset));
+            PartitionSeek { topic, partition: partition.number, from, to: to.offset }
+        });
+        let partitions: Vec<_> = partitions.collect();
+        let distances = || partitions.iter().filter_map(|moved| Some(moved.to - moved.from?));
+        let repeated = distances().map(|distance| distance.min(0).unsigned_abs()).sum();
+        let skipped = distances().map(|distance| distance.max(0).unsigned_abs()).sum();
+        let warnings = [
+            (repeated, "are read again, which repeats their rows in the table and in its views"),
+            (skipped, "are skipped, and their messages are never stored"),
+        ];
+        let warnings = warnings.into_iter().filter(|(count, _)| *count > 0);
+        let warnings: Vec<_> = warnings.map(|(count, effect)| format!("{count} offsets {effect}")).collect();
+        SeekReport { partitions, repeated, skipped, warning: (!warnings.is_empty()).then(|| warnings.join("; ")) }
+    }
+}
+
+fn positions(
+    cluster: &Cluster,
+    chosen: Vec<(Partition, Option<TopicId>)>,
+    seek: &Seek,
+) -> Result<Vec<(Partition, Position)>, ControlError> {
+    if chosen.is_empty() {
+        let partition = seek.partition.map(|number| format!(" {number}")).unwrap_or_default();
+        let topic = seek.topic.as_ref().map_or("any topic".into(), |topic| format!("a topic '{topic}'"));
+        return Err(ControlError::Invalid(format!("the source reads no partition{partition} of {topic}")));
+    }
+    let (partitions, topic_ids): (Vec<_>, Vec<_>) = chosen.into_iter().unzip();
+    let unavailable = |cause| ControlError::Unavailable(format!("cannot get offsets from the brokers: {cause}"));
+    let offsets = match seek.to {
+        SeekTarget::Start(start) => cluster.offsets_at(&partitions, start).map_err(unavailable)?,
+        SeekTarget::Offset(offset) => {
+            let [partition] = &partitions[..] else {
+                let message = "an offset belongs to one partition: say which, with `topic` and `partition`";
+                return Err(ControlError::Invalid(message.into()));
+            };
+            let start = cluster.log_starts(&partitions).map_err(unavailable)?[0];
+            let end = cluster.log_ends(&partitions).map_err(unavailable)?[0];
+            if !(start..=end).contains(&offset) {
+                let message = format!("{partition} has no offset {offset}: choose one from {start} to {end}");
+                return Err(ControlError::Invalid(message));
+            }
+            vec![offset]
+        }
+    };
+    let positions = offsets.into_iter().zip(topic_ids).map(|(offset, topic_id)| Position { offset, topic_id });
+    Ok(partitions.into_iter().zip(positions).collect())
+}

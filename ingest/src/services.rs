@@ -1,0 +1,31 @@
+//! What all sources share.
+
+use std::sync::Arc;
+
+use rollhouse_config::{Connection, Registry, Source};
+use rollhouse_storage::Store;
+
+use crate::kafka::Cluster;
+use crate::pool::Pool;
+use crate::registry::RegistryClient;
+
+pub struct Services {
+    pub store: Store,
+    clusters: Pool<(String, Connection), Cluster>,
+    registries: Pool<Registry, RegistryClient>,
+}
+
+impl Services {
+    pub fn new(store: Store) -> Self {
+        Self { store, clusters: Pool::default(), registries: Pool::default() }
+    }
+
+    pub fn cluster(&self, source: &Source) -> Result<Arc<Cluster>, String> {
+        let settings = (source.brokers.clone(), source.connection.clone());
+        self.clusters.get(settings, |(brokers, connection)| Cluster::new(brokers, connection))
+    }
+
+    pub fn registry(&self, source: &Source) -> Result<Option<Arc<RegistryClient>>, String> {
+        source.registry.clone().map(|registry| self.registries.get(registry, RegistryClient::new)).transpose()
+    }
+}
