@@ -1,23 +1,31 @@
 //! Column types, and bytes to and from Arrow.
 
+mod avro;
 mod block;
 mod builder;
+mod delimited;
 mod error;
 mod interner;
 mod json;
+mod message;
 mod output;
 mod parse;
 mod print;
+mod protobuf;
 mod row_set;
 #[cfg(test)]
 mod samples;
 mod types;
 
+pub use avro::{AvroFormat, avro_columns, avro_container_schema};
 pub use block::{Block, BlockColumn};
 pub use builder::{ColumnBuilder, default_column};
 pub use error::Error;
-pub use json::{InputColumn, JsonDecoder};
+pub use json::{JsonDecoder, JsonStep, json_at, json_members};
+pub use message::{DecodeError, InputColumn, Mapping, Message, MessageDecoder, MessageFormat, Needs};
+pub use message::{RegistrySchema, SchemaId, SchemaKind, virtual_columns};
 pub use output::{OutputFormat, OutputWriter};
 pub use print::text_column;
+pub use protobuf::{ProtobufFormat, protobuf_columns, registered_protobuf_columns};
 pub use types::{AggregateSignature, ColumnType, EnumType, IntervalUnit, NamedType, TupleField, Tz};
 pub use types::{quote_identifier, quote_string};

@@ -16,6 +16,11 @@ impl RowSet {
         self.bits[row / 8] |= 1 << (row % 8);
     }
 
+    #[inline]
+    pub fn contains(&self, row: usize) -> bool {
+        self.bits.get(row / 8).is_some_and(|byte| byte & 1 << (row % 8) != 0)
+    }
+
     /// Removes every row from `rows` on.
     pub fn truncate(&mut self, rows: usize) {
         self.bits.truncate(rows / 8 + 1);

@@ -3,6 +3,7 @@
 use super::ColumnBuilder;
 use crate::ColumnType;
 use crate::error::{Error, Result};
+use crate::parse::backslash_escape;
 
 impl ColumnBuilder {
     pub(super) fn append_literal(&mut self, text: &str) -> Result<()> {
@@ -55,7 +56,7 @@ impl<'a> Literal<'a> {
 
     /// A bare scalar runs up to the first of `ends`.
     fn scalar_or_value(&mut self, builder: &mut ColumnBuilder, ends: &[char]) -> Result<()> {
-        if matches!(builder.base, ColumnType::Array(_) | ColumnType::Map(..) | ColumnType::Tuple(_)) {
+        if builder.base.is_composite() {
             return self.value(builder);
         }
         if self.take('\'') {
@@ -100,9 +101,7 @@ impl<'a> Literal<'a> {
                     self.0 = &self.0[self.0.len() - after.len()..];
                     return String::from_utf8(bytes).map_err(|_| Error::new("a string is not valid UTF-8"));
                 }
-                [b'\\', b'x', high, low, ..] if let Some(byte) = hex_byte(*high, *low) => (byte, 4),
-                [b'\\', letter, ..] if let Some(byte) = escaped_byte(*letter) => (byte, 2),
-                [byte, ..] => (*byte, 1),
+                [byte, ..] => backslash_escape(rest).unwrap_or((*byte, 1)),
             };
             bytes.push(byte);
             rest = &rest[width..];
@@ -116,25 +115,4 @@ impl<'a> Literal<'a> {
     fn expect(&mut self, mark: char) -> Result<()> {
         if self.take(mark) { Ok(()) } else { Err(Error::new(format_args!("expected `{mark}`"))) }
     }
-}
-
-fn hex_byte(high: u8, low: u8) -> Option<u8> {
-    Some((char::from(high).to_digit(16)? * 16 + char::from(low).to_digit(16)?) as u8)
-}
-
-/// After any other letter the backslash stays, as in ClickHouse.
-fn escaped_byte(letter: u8) -> Option<u8> {
-    Some(match letter {
-        b'0' => 0,
-        b'a' => 0x07,
-        b'b' => 0x08,
-        b'e' => 0x1b,
-        b'f' => 0x0c,
-        b'n' => b'\n',
-        b'r' => b'\r',
-        b't' => b'\t',
-        b'v' => 0x0b,
-        b'\\' | b'\'' | b'"' | b'`' | b'/' | b'=' => letter,
-        _ => return None,
-    })
 }

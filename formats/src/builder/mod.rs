@@ -3,23 +3,28 @@
 //! A composite value is appended to the children first and then closed. Until then it does not count as a row, and
 //! `truncate` removes whatever it left behind.
 
+mod copy;
+mod defaults;
 mod dictionary;
 mod finish;
 mod literal;
 mod number;
 mod text;
 mod time;
+mod typed;
 
-use arrow::array::ArrayRef;
 use arrow::buffer::MutableBuffer;
 use arrow::datatypes::{DataType, ToByteSlice};
 
+pub use self::defaults::default_column;
 use self::dictionary::Dictionary;
 pub(crate) use self::number::Digits;
 pub(crate) use self::text::STATE_IS_NOT_TEXT;
+pub(crate) use self::typed::{DecimalText, TimeText};
 use crate::ColumnType;
 use crate::error::{Error, Result};
 use crate::interner::Interner;
+use crate::parse::TimeFormat;
 use crate::row_set::RowSet;
 
 pub struct ColumnBuilder {
@@ -36,6 +41,8 @@ pub struct ColumnBuilder {
     dictionary: Dictionary,
     /// The names of an `Enum`, numbered as its variants are.
     variant_names: Interner,
+    /// How times are spelled, where that is not left to be guessed.
+    time_format: Option<Box<TimeFormat>>,
     /// The items of an array, the keys and the values of a map, or the members of a tuple.
     children: Vec<ColumnBuilder>,
 }
@@ -49,13 +56,6 @@ enum Layout {
     Codes,
     Lists,
     Members,
-}
-
-/// `rows` of the type's default: zero, empty, the first variant, or NULL if it is `Nullable`.
-pub fn default_column(ty: &ColumnType, rows: usize) -> ArrayRef {
-    let mut builder = ColumnBuilder::new(ty);
-    (0..rows).for_each(|_| builder.append_default());
-    builder.finish()
 }
 
 impl ColumnBuilder {
@@ -98,6 +98,7 @@ impl ColumnBuilder {
             nulls: RowSet::default(),
             dictionary: Dictionary::default(),
             variant_names,
+            time_format: None,
             children,
         }
     }

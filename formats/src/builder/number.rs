@@ -39,7 +39,7 @@ impl ColumnBuilder {
             _ if digits.scale > 0 => false,
             ColumnType::DateTime(_) | ColumnType::DateTime64 { .. } => {
                 let Ok(count) = i64::try_from(digits.signed()) else { return false };
-                self.push_moment(Moment::from_epoch(count)).is_ok()
+                self.time_format.is_none() && self.push_moment(Moment::from_epoch(count)).is_ok()
             }
             _ => self.push_integer(digits.signed()).is_ok(),
         }
@@ -48,6 +48,7 @@ impl ColumnBuilder {
     /// Appends a number in any decimal spelling: `5.0` is an integer, and a time is counted from the epoch.
     pub fn append_number(&mut self, text: &str) -> Result<()> {
         let appended = match self.base {
+            _ if self.time_format.is_some() => return self.append_text(text),
             ColumnType::DateTime(_) | ColumnType::DateTime64 { .. } => {
                 Moment::from_epoch_text(text).and_then(|moment| self.push_moment(moment))
             }

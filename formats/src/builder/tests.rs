@@ -172,6 +172,31 @@ fn the_dictionary_tells_similar_strings_apart_and_forgets_those_taken_back() {
 }
 
 #[test]
+fn a_whole_column_of_defaults_is_what_appending_them_gives() {
+    let strings = low_cardinality(Type::String);
+    for ty in [
+        Type::Nothing,
+        nullable(Type::Nothing),
+        Type::Bool,
+        decimal(9, 2),
+        Type::FixedString(3),
+        levels(),
+        nullable(levels()),
+        low_cardinality(nullable(Type::String)),
+        array(strings.clone()),
+        map(strings.clone(), levels()),
+        tuple([("a", levels()), ("b", nullable(Type::Uuid)), ("c", strings.clone())]),
+        strings,
+    ] {
+        for rows in [0, 9] {
+            let mut builder = ColumnBuilder::new(&ty);
+            (0..rows).for_each(|_| builder.append_default());
+            assert_eq!(&default_column(&ty, rows), &builder.finish(), "{ty}");
+        }
+    }
+}
+
+#[test]
 fn the_default_state_is_empty() {
     let states = default_column(&uniq_state(), 2);
     assert_eq!(states.as_binary::<i64>().iter().collect::<Vec<_>>(), [Some(&[][..]); 2]);

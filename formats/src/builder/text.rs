@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::number::NO_SUCH_VARIANT;
 use super::{ColumnBuilder, Layout};
 use crate::error::{Error, Result, shorten};
-use crate::parse::{self, Moment, Parsed};
+use crate::parse::{self, Parsed};
 use crate::{ColumnType, quote_string};
 
 impl ColumnBuilder {
@@ -67,7 +67,7 @@ impl ColumnBuilder {
                 None => self.push_variant_number(parse::integer(text).map_err(|_| NO_SUCH_VARIANT)?)?,
             },
             ColumnType::Date | ColumnType::Date32 | ColumnType::DateTime(_) | ColumnType::DateTime64 { .. } => {
-                self.push_moment(Moment::from_text(text, self.base.zone())?)?;
+                self.push_time_text(text)?;
             }
             _ => self.push_integer(parse::integer(text)?)?,
         }

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::ColumnBuilder;
-use crate::parse::{self, Moment, POWERS_OF_TEN, Parsed};
+use crate::parse::{self, Moment, POWERS_OF_TEN, Parsed, TimeFormat};
 use crate::{ColumnType, Tz};
 
 const SECONDS_PER_DAY: i64 = 86_400;
@@ -12,6 +12,27 @@ const FOUR_DIGIT_YEAR_DAYS: RangeInclusive<i64> = -719_528..=2_932_896;
 const NOT_A_FOUR_DIGIT_YEAR: &str = "it is outside the years 0000 to 9999";
 
 impl ColumnBuilder {
+    /// Applies to the dates and times within arrays, maps and tuples too. Are there any?
+    pub(crate) fn set_time_format(&mut self, format: &TimeFormat) -> bool {
+        let in_children =
+            self.children.iter_mut().map(|child| child.set_time_format(format)).filter(|set| *set).count();
+        let holds_times = in_children > 0 || self.base.is_temporal();
+        self.time_format = holds_times.then(|| Box::new(format.clone()));
+        holds_times
+    }
+
+    pub(crate) fn has_time_format(&self) -> bool {
+        self.time_format.is_some()
+    }
+
+    pub(super) fn push_time_text(&mut self, text: &str) -> Parsed<()> {
+        let moment = match &self.time_format {
+            Some(format) => format.read(text, self.base.zone()),
+            None => Moment::from_text(text, self.base.zone()),
+        };
+        self.push_moment(moment?)
+    }
+
     /// Cuts off what is finer than the type. A date is the moment's date in UTC.
     #[inline(always)]
     pub(super) fn push_moment(&mut self, moment: Moment) -> Parsed<()> {

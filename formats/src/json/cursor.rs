@@ -24,6 +24,10 @@ impl<'a> Cursor<'a> {
         Self { text, position, ends_at_bad_bytes }
     }
 
+    pub fn of_text(text: &'a str) -> Self {
+        Self { text, position: 0, ends_at_bad_bytes: false }
+    }
+
     #[inline(always)]
     pub fn byte(&self) -> u8 {
         self.text.as_bytes().get(self.position).copied().unwrap_or(0)
@@ -68,6 +72,10 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn is_at_end(&mut self) -> bool {
         self.peek() == 0 && self.position >= self.text.len() && !self.ends_at_bad_bytes
+    }
+
+    pub fn expect_end(&mut self) -> Result<()> {
+        if self.is_at_end() { Ok(()) } else { Err(self.unexpected("nothing more")) }
     }
 
     /// Passes the opening bracket under the cursor. Is there a first item?
@@ -130,14 +138,19 @@ impl<'a> Cursor<'a> {
         let mut more = self.open(close);
         while more {
             if close == b'}' {
-                self.expect_key()?;
-                self.skip_string()?;
-                self.expect(b':', "`:`")?;
+                self.skip_key()?;
             }
             self.skip_within(depth_left - 1)?;
             more = self.next_item(close)?;
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    pub fn skip_key(&mut self) -> Result<()> {
+        self.expect_key()?;
+        self.skip_string()?;
+        self.expect(b':', "`:`")
     }
 
     #[inline(always)]

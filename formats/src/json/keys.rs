@@ -20,6 +20,8 @@ pub(super) struct Target {
     /// The scope in which to read the value, if it is an object.
     pub scope: Option<u32>,
     pub ignores_case: bool,
+    /// Later columns read the same field as `column`.
+    pub has_twins: bool,
 }
 
 /// The keys of the top-level object, or of the object at one dotted path.
@@ -42,7 +44,7 @@ struct Key {
 }
 
 /// Scope 0 is the top level. Column `a.b.c` can be reached through `a.b.c`, `a` then `b.c`, and so on.
-pub(super) fn scopes_of(columns: &[&str]) -> Vec<Scope> {
+pub(super) fn scopes_of(columns: &[String]) -> Vec<Scope> {
     let mut prefixes = vec![""];
     for name in columns {
         for (dot, _) in name.match_indices('.') {
@@ -55,7 +57,9 @@ pub(super) fn scopes_of(columns: &[&str]) -> Vec<Scope> {
         let mut scope = Scope::empty();
         for (index, name) in columns.iter().enumerate() {
             if let Some(key) = name.strip_prefix(prefix) {
-                scope.declare(key).column.get_or_insert(index as u32);
+                let target = scope.declare(key);
+                target.has_twins = target.column.is_some();
+                target.column.get_or_insert(index as u32);
             }
         }
         for (index, inner) in prefixes.iter().enumerate() {

@@ -68,3 +68,11 @@ fn eight_digits(word: u64) -> u64 {
     let fours = (pairs.wrapping_mul(1 + (100 << 16)) >> 16) & 0x0000_FFFF_0000_FFFF;
     fours.wrapping_mul(1 + (10_000 << 32)) >> 32
 }
+
+/// The digits of the unsigned number that starts at `position`, if there is one, and where it ends.
+#[inline(always)]
+pub(crate) fn number_at(text: &str, position: usize) -> Option<(Digits, usize)> {
+    let mut cursor = Cursor { position, ..Cursor::of_text(text) };
+    let digits = if cursor.byte().is_ascii_digit() { cursor.number().ok()?? } else { return None };
+    Some((digits, cursor.position))
+}

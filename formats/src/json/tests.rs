@@ -221,3 +221,45 @@ fn errors_say_where() {
         assert_eq!(read(&PAIR, message).unwrap_err(), expected);
     }
 }
+
+#[test]
+fn a_value_is_found_by_keys_and_indexes() {
+    use JsonStep::{Index, Key};
+    let text = r#" {"a": [1, {"\u0062": "x"} , 3], "a": 0, "c": null} "#;
+    for (path, expected) in [
+        (&[][..], Some(text.trim())),
+        (&[Key("a"), Index(2), Key("b")], Some("\"x\"")),
+        (&[Index(1), Index(-1)], Some("3")),
+        (&[Index(-1)], Some("null")),
+        (&[Key("A")], None),
+        (&[Key("a"), Key("b")], None),
+        (&[Key("c"), Index(1)], None),
+        (&[Index(0)], None),
+        (&[Index(4)], None),
+        (&[Index(-4)], None),
+        (&[Index(i64::MIN)], None),
+    ] {
+        assert_eq!(json_at(text, path), expected, "{path:?}");
+    }
+    assert_eq!(json_at(r#"{"a":1,"b":"#, &[Key("a")]), None);
+    assert_eq!(json_at(r#"{"a":1} 2"#, &[Key("a")]), None);
+}
+
+#[test]
+fn members_are_listed() {
+    assert_eq!(
+        json_members(r#"{"\u0061": [1], "b":2}"#),
+        Some(vec![(Some("a".into()), "[1]"), (Some("b".into()), "2")])
+    );
+    assert_eq!(json_members("[ 1 ]"), Some(vec![(None, "1")]));
+    assert_eq!([json_members("1"), json_members("[1"), json_members("[] 1")], [None, None, None]);
+}
+
+#[test]
+fn a_value_that_fails_appends_nothing() {
+    let ty = array(Type::UInt8);
+    let mut builder = crate::ColumnBuilder::new(&ty);
+    let appended = ["[1]", "[2,300]", "[3] 4", "null", "[5]"].map(|raw| builder.append_json(raw).is_ok());
+    assert_eq!(appended, [true, false, false, true, true]);
+    assert_eq!(texts(&ty, &builder.finish()), ["[1]", "[]", "[5]"]);
+}

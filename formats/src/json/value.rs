@@ -31,7 +31,7 @@ impl ValueReader {
         Ok(true)
     }
 
-    fn read_or_default(&mut self, cursor: &mut Cursor, builder: &mut ColumnBuilder) -> Result<()> {
+    pub fn read_or_default(&mut self, cursor: &mut Cursor, builder: &mut ColumnBuilder) -> Result<()> {
         if !self.read(cursor, builder)? {
             builder.append_default();
         }

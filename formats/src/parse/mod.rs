@@ -1,10 +1,14 @@
 //! Text to numbers and times. A failure is a short reason, which the caller sets beside the value and its type.
 
+mod escape;
 mod number;
 mod time;
+mod time_format;
 
+pub(crate) use escape::backslash_escape;
 pub(crate) use number::{NOT_A_NUMBER, OUT_OF_RANGE, boolean, float, integer, scaled, whole_number};
 pub(crate) use time::Moment;
+pub(crate) use time_format::TimeFormat;
 
 pub(crate) type Parsed<T> = Result<T, &'static str>;
 

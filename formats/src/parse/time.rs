@@ -7,7 +7,8 @@ use super::{NOT_A_NUMBER, OUT_OF_RANGE, POWERS_OF_TEN, Parsed, scaled};
 use crate::Tz;
 
 const NOT_A_TIME: &str = "expected ISO 8601, such as 2027-03-04 or 2027-03-04T05:06:07Z, or an epoch number";
-const AMBIGUOUS: &str = "it is ambiguous whether the day or the month comes first; write it as YYYY-MM-DD";
+const AMBIGUOUS: &str =
+    "it is ambiguous whether the day or the month comes first; write it as YYYY-MM-DD, or use a source's time_formats";
 const NANOS_PER_SECOND: i128 = 1_000_000_000;
 
 /// A point in time since the epoch.
@@ -38,9 +39,12 @@ impl Moment {
         }
         let billionths = scaled(text, 9)?.value;
         let whole = u64::try_from(billionths.unsigned_abs() / NANOS_PER_SECOND as u128).map_err(|_| OUT_OF_RANGE)?;
-        let nanos = billionths.div_euclid(units_per_second(whole).into());
+        Self::from_nanos(billionths.div_euclid(units_per_second(whole).into()))
+    }
+
+    pub(super) fn from_nanos(nanos: i128) -> Parsed<Self> {
         Ok(Self {
-            seconds: nanos.div_euclid(NANOS_PER_SECOND) as i64,
+            seconds: i64::try_from(nanos.div_euclid(NANOS_PER_SECOND)).map_err(|_| OUT_OF_RANGE)?,
             nanos: nanos.rem_euclid(NANOS_PER_SECOND) as u32,
         })
     }
@@ -77,7 +81,7 @@ impl Moment {
     }
 
     #[inline]
-    fn at(date: NaiveDate, second_of_day: u32, nanos: u32, offset: Option<i32>, zone: Tz) -> Parsed<Self> {
+    pub(super) fn at(date: NaiveDate, second_of_day: u32, nanos: u32, offset: Option<i32>, zone: Tz) -> Parsed<Self> {
         let local = date.and_time(NaiveTime::MIN).and_utc().timestamp() + i64::from(second_of_day);
         let offset = match offset {
             Some(offset) => offset,

@@ -192,6 +192,11 @@ impl ColumnType {
         matches!(self.base(), Self::Date | Self::Date32 | Self::DateTime(_) | Self::DateTime64 { .. })
     }
 
+    /// An array, a map or a tuple.
+    pub fn is_composite(&self) -> bool {
+        matches!(self.base(), Self::Array(_) | Self::Map(..) | Self::Tuple(_))
+    }
+
     /// The zone in which values are read and shown.
     pub fn zone(&self) -> Tz {
         match self.base() {
