@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use rollhouse_config::{Schema, Table};
 use rollhouse_sql::ErrorKind;
-use tokio::sync::OwnedMutexGuard;
+use tokio::sync::{MutexGuard, OwnedMutexGuard};
 
 use crate::catalog::{Catalog, Change, Outcome};
 use crate::part::Place;
@@ -86,9 +86,14 @@ impl Store {
 
     /// The next offset to read, for each partition that the group has read from.
     pub async fn offsets(&self, cluster: &str, group: &str) -> Result<Vec<(PartitionKey, i64)>> {
+        self.settled_ledger().await?.catalog.offsets(cluster, group).await
+    }
+
+    /// For using the catalog outside a commit.
+    pub(crate) async fn settled_ledger(&self) -> Result<MutexGuard<'_, Ledger>> {
         let mut ledger = self.0.ledger.lock().await;
         ledger.settle(self).await?;
-        ledger.catalog.offsets(cluster, group).await
+        Ok(ledger)
     }
 }
 
@@ -96,7 +101,7 @@ impl Exclusive {
     pub async fn commit(&self, commit: Commit) -> Result<()> {
         let (store, turn) = (self.store.clone(), self.turn.clone());
         // A task of its own, so that a caller who gives up cannot leave the catalog ahead of the snapshot.
-        let task = self.store.0.files.tasks.spawn(async move {
+        let task = self.store.0.tasks.spawn(async move {
             let started = Instant::now();
             let result = store.0.ledger.lock().await.commit(&store, commit).await;
             telemetry::commit_ended(&result, started.elapsed());
@@ -114,6 +119,9 @@ impl Ledger {
 
     async fn commit(&mut self, store: &Store, commit: Commit) -> Result<()> {
         self.settle(store).await?;
+        if let Some(schema) = &commit.schema {
+            store.0.disks.check_new_policies(&store.snapshot().schema, schema)?;
+        }
         let Some(change) = work_out(&store.snapshot(), commit)? else { return Ok(()) };
         change.added.iter().for_each(|part| part.stored.file.keep());
         match self.catalog.apply(&change).await {
@@ -156,6 +164,8 @@ impl Ledger {
     fn publish(&mut self, store: &Store, change: Change) {
         change.retired.iter().chain(&self.abandoned).for_each(|part| part.stored.file.release());
         self.abandoned.clear();
+        change.added.iter().for_each(|part| part.stored.file.disk().count_added(part.bytes));
+        change.retired.iter().for_each(|part| part.stored.file.disk().count_retired(part.bytes));
         telemetry::parts_changed(&store.snapshot(), &change);
         store.publish(change.result);
     }

@@ -17,10 +17,14 @@ pub(crate) fn catalog_path(data_dir: &Path) -> PathBuf {
     data_dir.join("catalog.sqlite")
 }
 
+pub(crate) fn parts_path(data_dir: &Path) -> PathBuf {
+    data_dir.join("parts")
+}
+
 /// Holds the lock until it is dropped.
 pub(crate) struct Directory {
     /// Absolute.
-    pub parts: PathBuf,
+    parts: PathBuf,
     /// As found when the lock was taken, relative to `parts`. Includes files that were still being written.
     part_files: HashSet<String>,
     _lock: File,
@@ -29,7 +33,7 @@ pub(crate) struct Directory {
 impl Directory {
     pub fn lock(data_dir: &Path) -> Result<Self> {
         let failed = |error| Error::unavailable(format_args!("use the data directory {}", data_dir.display()), error);
-        let parts = data_dir.join("parts");
+        let parts = parts_path(data_dir);
         create_durably(&std::path::absolute(&parts).map_err(failed)?).map_err(failed)?;
         let lock = File::options().create(true).append(true).open(data_dir.join("lock")).map_err(failed)?;
         lock.try_lock().map_err(|error| match error {

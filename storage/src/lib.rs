@@ -3,12 +3,14 @@
 mod catalog;
 mod commit;
 mod directory;
+mod disk;
 mod error;
 mod maintain;
 mod merge;
 mod part;
 mod partition;
 mod scan;
+mod skip;
 mod snapshot;
 mod sort;
 mod store;
@@ -16,10 +18,12 @@ mod telemetry;
 mod ttl;
 
 pub use commit::{Commit, Exclusive, OffsetMove, PartitionKey};
+pub use disk::DiskStatus;
 pub use error::{Conflict, Error, Result};
+pub use maintain::{MergeStatus, MutationStatus};
 pub use part::{NewPart, Part};
 pub use partition::partition_id;
-pub use scan::{Folding, Scan};
+pub use scan::*;
 pub use snapshot::Snapshot;
 pub use sort::{SortedRows, sort_rows};
 pub use store::{Clock, Store};

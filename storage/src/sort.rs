@@ -10,7 +10,7 @@ use rollhouse_sql::Expr;
 use crate::Result;
 use crate::merge::{Folds, combine};
 use crate::partition::Partition;
-use crate::ttl::Expiry;
+use crate::ttl::{RuleTimes, Tally};
 
 /// At least one row, all of one partition, sorted and folded.
 #[derive(Clone)]
@@ -18,7 +18,7 @@ pub struct SortedRows {
     pub(crate) table: Arc<Table>,
     pub(crate) partition: Partition,
     pub(crate) rows: RecordBatch,
-    pub(crate) expiry: Expiry,
+    pub(crate) times: Vec<RuleTimes>,
 }
 
 impl SortedRows {
@@ -55,9 +55,10 @@ pub fn sort_rows(table: &Arc<Table>, rows: &RecordBatch) -> Result<Vec<SortedRow
     let cut = |range: std::ops::Range<usize>| {
         let key: Vec<_> = partition_keys.iter().map(|values| values.slice(range.start, 1)).collect();
         let rows = sorted.slice(range.start, range.len());
-        let mut expiry = Expiry::new(table);
-        let rows = expiry.keep_unexpired(table, rows, None)?;
-        Ok(SortedRows { table: table.clone(), partition: Partition::of(table, &key)?, rows, expiry })
+        let mut tally = Tally::new(table);
+        tally.add(&table.ttl, &rows)?;
+        let times = tally.finish(&table.ttl);
+        Ok(SortedRows { table: table.clone(), partition: Partition::of(table, &key)?, rows, times })
     };
     ranges.into_iter().map(cut).collect()
 }

@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use futures::stream;
-use object_store::local::LocalFileSystem;
-use rollhouse_config::Schema;
+use futures::{FutureExt, stream};
+use rollhouse_config::{ObjectId, Schema, Tiers};
 use tokio::runtime::Handle;
 use tokio::sync::{Mutex, watch};
 use tokio::task::spawn_blocking;
@@ -17,9 +16,13 @@ use tokio_util::task::TaskTracker;
 use crate::catalog::Catalog;
 use crate::commit::Ledger;
 use crate::directory::{Directory, catalog_path};
+use crate::disk::{Connect, Disk, Disks, connect};
 use crate::maintain::Maintenance;
-use crate::part::{Files, write_file};
+use crate::part::{PartFile, write_file};
 use crate::{Error, NewPart, Result, Snapshot, SortedRows, telemetry};
+
+/// Stopped work has this long to tidy up, and is then dropped, since it may be waiting for a disk that is out of reach.
+const STOP_GRACE: Duration = Duration::from_secs(1);
 
 /// Gives the time in epoch seconds. It dates parts, and so drives merges and TTL.
 pub type Clock = Arc<dyn Fn() -> i64 + Send + Sync>;
@@ -28,7 +31,9 @@ pub type Clock = Arc<dyn Fn() -> i64 + Send + Sync>;
 pub struct Store(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
-    pub files: Arc<Files>,
+    pub disks: Disks,
+    /// The work that closing the store waits for.
+    pub tasks: TaskTracker,
     pub clock: Clock,
     /// Held through a commit, or through several by an `Exclusive`. Taken before `ledger`.
     pub commit_turn: Arc<Mutex<()>>,
@@ -41,24 +46,33 @@ pub(crate) struct Shared {
 }
 
 impl Store {
-    /// Locks the directory, checks the format version, and removes the files that a crash left behind.
-    pub async fn open(data_dir: &Path) -> Result<Self> {
+    /// Locks the directory, checks the format version, and removes the files that a crash left in it. No other disk has
+    /// to answer, but each one that holds a part must be among `tiers`.
+    pub async fn open(data_dir: &Path, tiers: &Tiers) -> Result<Self> {
         let now = || SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_secs() as i64);
-        Self::open_with_clock(data_dir, Arc::new(now)).await
+        Self::open_with_clock(data_dir, tiers, Arc::new(now)).await
     }
 
-    pub async fn open_with_clock(data_dir: &Path, clock: Clock) -> Result<Self> {
+    pub async fn open_with_clock(data_dir: &Path, tiers: &Tiers, clock: Clock) -> Result<Self> {
+        Self::open_with(data_dir, tiers, clock, &connect).await
+    }
+
+    pub(crate) async fn open_with(data_dir: &Path, tiers: &Tiers, clock: Clock, connect: Connect<'_>) -> Result<Self> {
         let path = data_dir.to_owned();
         let mut directory = spawn_blocking(move || Directory::lock(&path)).await??;
-        let root = directory.parts.display().to_string();
-        let disk = LocalFileSystem::new_with_prefix(&directory.parts)
-            .map_err(|error| Error::unavailable(format_args!("use {root}"), error))?;
-        let objects = Arc::new(disk.with_fsync(true));
-        let files = Arc::new(Files { objects, root, runtime: Handle::current(), tasks: TaskTracker::new() });
-
         let mut catalog = Catalog::open(catalog_path(data_dir), directory.has_part_files()).await?;
-        let snapshot = catalog.load(&files).await?;
-        let live: HashSet<_> = snapshot.all_parts().map(|part| part.key().to_owned()).collect();
+        let tasks = TaskTracker::new();
+        let disks = Disks::open(data_dir, &catalog.owner().await?, tiers, &tasks, connect)?;
+        let snapshot = catalog.load(&disks).await?;
+
+        for (disk, location) in catalog.loose_files().await? {
+            // Those on a disk that has left the config stay on record, in case it returns.
+            if let Some(disk) = disks.get(&disk) {
+                disk.discard(location.into());
+            }
+        }
+        let here = snapshot.all_parts().filter(|part| !part.stored.file.disk().is_shared());
+        let live: HashSet<_> = here.map(|part| part.key().to_owned()).collect();
         let cleaned = spawn_blocking(move || {
             directory.remove_orphans(&live);
             directory
@@ -66,7 +80,8 @@ impl Store {
         let directory = parking_lot::Mutex::new(Some(cleaned.await?));
         telemetry::opened(&snapshot);
         Ok(Self(Arc::new(Shared {
-            files,
+            disks,
+            tasks,
             clock,
             commit_turn: Arc::default(),
             ledger: Mutex::new(Ledger::new(catalog)),
@@ -80,7 +95,22 @@ impl Store {
 
     /// The stored definitions, or the built-in ones if there is no catalog. Changes nothing and takes no lock.
     pub async fn read_schema(data_dir: &Path) -> Result<Schema> {
-        Catalog::read_schema(&catalog_path(data_dir)).await
+        let Some(mut catalog) = Catalog::open_read_only(catalog_path(data_dir)).await? else {
+            return Ok(Schema::new());
+        };
+        let schema = catalog.schema().await;
+        catalog.disconnect().await;
+        schema
+    }
+
+    /// What is stored, if there is a catalog. Changes nothing and takes no lock, so a running server may remove a
+    /// part's file before it is read.
+    pub async fn read_snapshot(data_dir: &Path, tiers: &Tiers) -> Result<Option<Arc<Snapshot>>> {
+        let Some(mut catalog) = Catalog::open_read_only(catalog_path(data_dir)).await? else { return Ok(None) };
+        let disks = Disks::open(data_dir, &catalog.owner().await?, tiers, &TaskTracker::new(), &connect)?;
+        let snapshot = catalog.load(&disks).await;
+        catalog.disconnect().await;
+        Ok(Some(Arc::new(snapshot?)))
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
@@ -94,18 +124,19 @@ impl Store {
 
     /// Encodes the rows on a blocking thread, then writes and syncs the file.
     pub async fn write_part(&self, rows: SortedRows) -> Result<NewPart> {
-        let SortedRows { table, partition, rows, expiry } = rows;
-        let (files, id, count) = (self.0.files.clone(), table.id, rows.num_rows());
-        let write = |stop| async move { write_file(&files, &table, stream::iter([Ok(rows)]), count, &stop).await };
+        let SortedRows { table, partition, rows, times } = rows;
+        let (id, count) = (table.id, rows.num_rows());
+        let file = self.new_file(self.0.disks.for_new_parts(&table)?, id).await?;
+        let write = |stop| async move { write_file(file, &table, stream::iter([Ok(rows)]), count, None, &stop).await };
         let stored = self.on_blocking_thread(write).await?.ok_or(Error::Format("a part must hold a row".into()))?;
-        Ok(NewPart { table: id, partition, created: self.now(), expiry, stored, place: None })
+        Ok(NewPart { table: id, partition, created: self.now(), times, stored, place: None })
     }
 
     /// Stops merges, waits for commits under way, and unlocks the directory. Snapshots can still be read.
     pub async fn close(&self) {
         self.0.closing.cancel();
-        self.0.files.tasks.close();
-        self.0.files.tasks.wait().await;
+        self.0.tasks.close();
+        self.0.tasks.wait().await;
         let mut ledger = self.0.ledger.lock().await;
         ledger.closed = true;
         ledger.catalog.disconnect().await;
@@ -114,6 +145,14 @@ impl Store {
 
     pub(crate) fn now(&self) -> i64 {
         (self.0.clock)()
+    }
+
+    pub(crate) async fn new_file(&self, disk: &Arc<Disk>, table: ObjectId) -> Result<PartFile> {
+        let file = PartFile::fresh(disk, table);
+        if disk.is_shared() {
+            self.settled_ledger().await?.catalog.note_loose_file(&file).await?;
+        }
+        Ok(file)
     }
 
     pub(crate) fn publish(&self, snapshot: Arc<Snapshot>) {
@@ -131,7 +170,15 @@ impl Store {
     {
         let stop = self.0.closing.child_token();
         let _stop_when_dropped = stop.clone().drop_guard();
-        let (runtime, work) = (Handle::current(), work(stop));
-        self.0.files.tasks.spawn_blocking(move || runtime.block_on(work)).await?
+        let (runtime, work) = (Handle::current(), work(stop.clone()));
+        let work = async move {
+            let grace = stop.cancelled().then(|()| tokio::time::sleep(STOP_GRACE));
+            tokio::select! {
+                biased;
+                result = work => result,
+                () = grace => Err(Error::stopping()),
+            }
+        };
+        self.0.tasks.spawn_blocking(move || runtime.block_on(work)).await?
     }
 }

@@ -23,7 +23,12 @@ pub(crate) fn parts_changed(before: &Snapshot, change: &Change) {
     let table = |id| after.schema.table_by_id(id).or_else(|| before.schema.table_by_id(id));
     for part in &change.added {
         let Some(table) = table(part.table) else { continue };
-        let cause = if part.level == 0 { "insert" } else { "merge" };
+        let is_copy = || change.retired.iter().any(|old| old.table == part.table && old.name == part.name);
+        let cause = match part.level {
+            _ if is_copy() => "move",
+            0 => "insert",
+            _ => "merge",
+        };
         let labels = [("table", table.name.to_string()), ("cause", cause.to_owned())];
         counter!("rollhouse_parts_written_total", &labels).increment(1);
         counter!("rollhouse_part_rows_written_total", &labels).increment(part.rows);

@@ -1,21 +1,20 @@
 //! The catalog: definitions, live parts and offsets in SQLite. Unsigned numbers are stored as
 //! signed ones of the same bits.
 
+mod parts;
 mod transaction;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rollhouse_config::{ObjectId, Schema, StoredDefinition};
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteRow, SqliteSynchronous};
-use sqlx::{ConnectOptions, Connection, Row, SqliteConnection};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
+use sqlx::{ConnectOptions, Connection, SqliteConnection};
 
 pub(crate) use transaction::{Change, Outcome};
 
-use crate::part::{Files, PartFile, Place, StoredFile};
-use crate::partition::Partition;
-use crate::ttl::Expiry;
-use crate::{Error, NewPart, Part, PartitionKey, Result, Snapshot};
+use crate::disk::Disks;
+use crate::{Error, PartitionKey, Result, Snapshot};
 
 /// Covers the catalog's tables and the layout of parts.
 const FORMAT_VERSION: i64 = 1;
@@ -45,9 +44,10 @@ impl Catalog {
             }
             let mut transaction = connection.begin().await?;
             sqlx::raw_sql(include_str!("tables.sql")).execute(&mut *transaction).await?;
-            sqlx::query("INSERT INTO store VALUES ($1, 0, 0, $2)")
+            sqlx::query("INSERT INTO store VALUES ($1, 0, 0, $2, $3)")
                 .bind(FORMAT_VERSION)
                 .bind(Schema::new().next_id().0 as i64)
+                .bind(uuid::Uuid::new_v4().to_string())
                 .execute(&mut *transaction)
                 .await?;
             transaction.commit().await?;
@@ -55,32 +55,34 @@ impl Catalog {
         Ok(Self { path, connection: Some(connection) })
     }
 
-    /// Changes nothing on disk, and works beside a running server.
-    pub async fn read_schema(path: &Path) -> Result<Schema> {
+    /// `None` if there is no catalog yet. Changes nothing on disk, works beside a running server, and sees one state.
+    pub async fn open_read_only(path: PathBuf) -> Result<Option<Self>> {
         if !path.exists() {
-            return Ok(Schema::new());
+            return Ok(None);
         }
         // With no log there is no writer, and even a read-only connection would create one.
         let at_rest = !path.with_extension("sqlite-wal").exists();
-        let options = SqliteConnectOptions::new().filename(path).read_only(true).immutable(at_rest);
+        let options = SqliteConnectOptions::new().filename(&path).read_only(true).immutable(at_rest);
         let mut connection = options.connect().await?;
-        let mut transaction = connection.begin().await?;
-        let schema = match is_initialised(&mut transaction, path).await? {
-            true => load_schema(&mut transaction).await?,
-            false => Schema::new(),
-        };
-        transaction.rollback().await?;
-        connection.close().await?;
-        Ok(schema)
+        sqlx::query("BEGIN").execute(&mut connection).await?;
+        Ok(is_initialised(&mut connection, &path).await?.then(|| Self { path, connection: Some(connection) }))
     }
 
-    pub async fn load(&mut self, files: &Arc<Files>) -> Result<Snapshot> {
+    /// What sets this data directory's files apart on a shared disk.
+    pub async fn owner(&mut self) -> Result<String> {
+        Ok(sqlx::query_scalar("SELECT owner FROM store").fetch_one(self.connection().await?).await?)
+    }
+
+    pub async fn schema(&mut self) -> Result<Schema> {
+        load_schema(self.connection().await?).await
+    }
+
+    pub async fn load(&mut self, disks: &Disks) -> Result<Snapshot> {
+        let schema = Arc::new(self.schema().await?);
         let connection = self.connection().await?;
-        let schema = Arc::new(load_schema(connection).await?);
         let (schema_version, last_commit): (i64, i64) =
             sqlx::query_as("SELECT schema_version, last_commit FROM store").fetch_one(&mut *connection).await?;
-        let rows = sqlx::query("SELECT * FROM parts").fetch_all(connection).await?;
-        let parts = rows.iter().map(|row| load_part(row, files).map(Arc::new)).collect::<Result<Vec<_>>>()?;
+        let parts = parts::load_parts(connection, disks).await?;
         Ok(Snapshot::empty(schema, schema_version as u64, last_commit as u64).with_parts(&parts, &[]))
     }
 
@@ -159,33 +161,4 @@ async fn load_schema(connection: &mut SqliteConnection) -> Result<Schema> {
     };
     let stored = rows.into_iter().map(definition).collect::<Result<Vec<_>>>()?;
     Schema::restore(&stored, ObjectId(next_id as u64)).map_err(|error| unreadable(error.to_string()))
-}
-
-fn load_part(row: &SqliteRow, files: &Arc<Files>) -> Result<Part> {
-    let unsigned = |column: &str| row.try_get::<i64, _>(column).map(|number| number as u64);
-    let place = Place {
-        first_commit: unsigned("first_commit")?,
-        last_commit: unsigned("last_commit")?,
-        level: unsigned("merge_level")? as u32,
-    };
-    let part = NewPart {
-        table: ObjectId(unsigned("table_id")?),
-        partition: Partition { id: row.try_get("partition_id")?, value: row.try_get("partition_value")? },
-        created: row.try_get("created")?,
-        expiry: Expiry {
-            rules: unsigned("ttl_rules")?,
-            first: row.try_get("first_expiry")?,
-            last: row.try_get("last_expiry")?,
-        },
-        stored: StoredFile {
-            file: PartFile::live(files, row.try_get("location")?),
-            rows: unsigned("row_count")?,
-            bytes: unsigned("byte_count")?,
-            tail_offset: unsigned("tail_offset")?,
-            tail_checksum: unsigned("tail_checksum")?,
-            bounds: row.try_get("key_bounds")?,
-        },
-        place: Some(place),
-    };
-    Ok(part.into_part(place))
 }

@@ -3,7 +3,8 @@ CREATE TABLE store (
     format_version BIGINT NOT NULL,
     last_commit    BIGINT NOT NULL,
     schema_version BIGINT NOT NULL,
-    next_object_id BIGINT NOT NULL
+    next_object_id BIGINT NOT NULL,
+    owner          TEXT NOT NULL
 );
 
 CREATE TABLE definitions (
@@ -28,9 +29,16 @@ CREATE TABLE parts (
     tail_offset     BIGINT NOT NULL,
     tail_checksum   BIGINT NOT NULL,
     key_bounds      BYTEA NOT NULL,
-    ttl_rules       BIGINT NOT NULL,
-    first_expiry    BIGINT NOT NULL,
-    last_expiry     BIGINT NOT NULL
+    disk            TEXT NOT NULL,
+    file_checksum   BIGINT NOT NULL,
+    ttl_times       TEXT NOT NULL,
+    skip_indexes    TEXT NOT NULL
+);
+
+-- Files on shared disks that are being written, or are retired and not yet removed. No live part's file is here.
+CREATE TABLE loose_files (
+    location TEXT PRIMARY KEY,
+    disk     TEXT NOT NULL
 );
 
 CREATE TABLE offsets (

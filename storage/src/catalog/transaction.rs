@@ -6,6 +6,7 @@ use rollhouse_config::Schema;
 use sqlx::{Connection, SqliteConnection};
 
 use super::Catalog;
+use super::parts::{insert_part, retire_part};
 use crate::{Conflict, Error, OffsetMove, Part, Result, Snapshot};
 
 /// A commit with everything worked out.
@@ -63,10 +64,7 @@ async fn write_change(connection: &mut SqliteConnection, change: &Change) -> Res
         move_offset(connection, offset).await?;
     }
     for part in &change.retired {
-        let delete = sqlx::query("DELETE FROM parts WHERE location = $1").bind(part.key());
-        if delete.execute(&mut *connection).await?.rows_affected() != 1 {
-            return Err(Conflict::PartRetired(part.name.clone()).into());
-        }
+        retire_part(connection, part).await?;
     }
     for part in &change.added {
         insert_part(connection, part).await?;
@@ -96,29 +94,6 @@ async fn move_offset(connection: &mut SqliteConnection, offset: &OffsetMove) -> 
         1 => Ok(()),
         _ => Err(Conflict::OffsetMoved(key.clone()).into()),
     }
-}
-
-async fn insert_part(connection: &mut SqliteConnection, part: &Part) -> Result<()> {
-    sqlx::query("INSERT INTO parts VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)")
-        .bind(part.key())
-        .bind(part.table.0 as i64)
-        .bind(&part.partition_id)
-        .bind(&part.partition)
-        .bind(part.first_commit as i64)
-        .bind(part.last_commit as i64)
-        .bind(i64::from(part.level))
-        .bind(part.rows as i64)
-        .bind(part.bytes as i64)
-        .bind(part.created)
-        .bind(part.stored.tail_offset as i64)
-        .bind(part.stored.tail_checksum as i64)
-        .bind(&part.stored.bounds)
-        .bind(part.expiry.rules as i64)
-        .bind(part.expiry.first)
-        .bind(part.expiry.last)
-        .execute(connection)
-        .await?;
-    Ok(())
 }
 
 async fn replace_definitions(connection: &mut SqliteConnection, schema: &Schema) -> Result<()> {

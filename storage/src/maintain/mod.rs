@@ -1,113 +1,59 @@
-//! Background work: merges and TTL. It wakes when something is committed, a job ends, or a planned time comes.
+//! Background work: merges, TTL, moves, indexes and the removal of files. It wakes when something is committed, a job
+//! ends, or a planned time comes.
 
+mod activity;
+mod copy;
+mod job;
 mod plan;
 mod policy;
 mod rewrite;
+mod statements;
+mod status;
+mod survey;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::{Arc, Weak};
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use futures::StreamExt;
+use futures::future::join_all;
 use futures::stream::FuturesUnordered;
-use parking_lot::Mutex;
 use rollhouse_config::ObjectId;
-use tokio::sync::{Notify, OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
 use tokio_util::sync::CancellationToken;
 
-use self::plan::{Job, JobKind, Plan};
+pub(crate) use self::activity::Maintenance;
+use self::activity::{Activity, Turn};
+use self::job::{Job, JobKind};
+use self::plan::Planner;
 use self::policy::{LARGEST_MERGE_BYTES, is_mergeable};
-use crate::{Error, Part, Result, Snapshot, Store, telemetry};
+pub use self::status::{MergeStatus, MutationStatus};
+use crate::{Snapshot, Store, telemetry};
 
 /// The last free slot takes no larger merge, so that new parts never wait behind large ones.
 const SMALL_MERGE_BYTES: u64 = 256 << 20;
-const LONGEST_BACKOFF_SECONDS: i64 = 64;
 /// Timers do not follow the wall clock when it is set, so a long wait is cut into steps.
-const LONGEST_SLEEP_SECONDS: i64 = 60;
+const LONGEST_SLEEP_SECONDS: i64 = 30;
 /// Inserts slow down from this many parts in a partition, by this much for each further part, up to the limit.
 const DELAY_FROM_PARTS: usize = 128;
 const DELAY_PER_PART: Duration = Duration::from_millis(10);
 const LONGEST_DELAY: Duration = Duration::from_secs(1);
 
-#[derive(Default)]
-pub(crate) struct Maintenance {
-    /// For a reason to plan again other than a commit.
-    pub wake: Notify,
-    /// Background jobs share a table's lock, and `OPTIMIZE` takes it alone.
-    table_locks: Mutex<HashMap<ObjectId, Weak<RwLock<()>>>>,
-    /// By the key of each part that a failure holds back.
-    failures: Mutex<HashMap<String, Failure>>,
-}
-
-struct Failure {
-    message: String,
-    is_damage: bool,
-    backoff_seconds: i64,
-    retry_at: i64,
-}
-
-/// No background job runs on a table while this lives.
-struct Pause<'a> {
-    guard: Option<OwnedRwLockWriteGuard<()>>,
-    wake: &'a Notify,
-}
-
 impl Store {
-    /// Runs until `stop` is cancelled or the store closes. Merges under way are abandoned.
+    /// Runs until `stop` is cancelled or the store closes. Jobs under way are abandoned.
     pub async fn maintain(&self, stop: CancellationToken) {
-        let maintenance = &self.0.maintenance;
-        let slots = std::thread::available_parallelism().map_or(2, |cores| (cores.get() / 2).clamp(2, 8));
-        let mut commits = self.0.snapshots.subscribe();
-        let mut running = FuturesUnordered::new();
-        let mut busy_parts: HashSet<String> = HashSet::new();
-        let (mut large_jobs, mut expiring) = (0, false);
-        loop {
-            let (snapshot, now) = (commits.borrow_and_update().clone(), self.now());
-            let most_bytes = if large_jobs + 1 < slots { LARGEST_MERGE_BYTES } else { SMALL_MERGE_BYTES };
-            let (jobs, review) = maintenance.plan(&snapshot, now, most_bytes, &busy_parts);
-            drop(snapshot);
-            for job in jobs {
-                let has_room = running.len() < slots
-                    && !(job.is_large() && large_jobs + 1 >= slots)
-                    && !(job.kind == JobKind::Expire && expiring);
-                let Some(turn) = has_room.then(|| maintenance.try_share(job.table.id)).flatten() else { continue };
-                busy_parts.extend(job.parts.iter().map(|part| part.key().to_owned()));
-                large_jobs += usize::from(job.is_large());
-                expiring |= job.kind == JobKind::Expire;
-                running.push(self.run(job, turn));
-            }
-            telemetry::merges_running(running.len());
-
-            let sleep = review.map(|time| (time - now).clamp(1, LONGEST_SLEEP_SECONDS) as u64);
-            tokio::select! {
-                biased;
-                () = stop.cancelled() => break,
-                () = self.0.closing.cancelled() => break,
-                Some((job, result)) = running.next() => {
-                    job.parts.iter().for_each(|part| _ = busy_parts.remove(part.key()));
-                    large_jobs -= usize::from(job.is_large());
-                    expiring &= job.kind != JobKind::Expire;
-                    maintenance.record(&job, result, self.now());
-                }
-                _ = commits.changed() => {}
-                () = maintenance.wake.notified() => {}
-                () = tokio::time::sleep(Duration::from_secs(sleep.unwrap_or(0))), if sleep.is_some() => {}
-            }
+        tokio::select! {
+            biased;
+            () = stop.cancelled() => {}
+            () = self.0.closing.cancelled() => {}
+            () = self.run_jobs() => {}
+            _ = join_all(self.0.disks.all.iter().map(|disk| self.remove_unused_files(disk))) => {}
         }
         telemetry::merges_running(0);
-    }
-
-    /// What background work is failing on now.
-    pub fn problems(&self) -> Vec<String> {
-        let failures = self.0.maintenance.failures.lock();
-        failures.values().map(|failure| failure.message.clone()).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// Waits for up to a second while a partition of one of the tables has too many parts. It never fails an insert.
     pub async fn wait_for_merges(&self, tables: &[ObjectId]) {
         let excess_parts = |snapshot: &Snapshot| {
-            let partitions = tables.iter().flat_map(|&table| snapshot.partitions(table));
-            let counts = partitions.map(|parts| parts.iter().filter(|part| is_mergeable(part.bytes)).count());
+            let counts = tables.iter().map(|&table| self.most_waiting_parts(snapshot, table));
             counts.max().unwrap_or(0).saturating_sub(DELAY_FROM_PARTS)
         };
         let mut commits = self.0.snapshots.subscribe();
@@ -119,97 +65,101 @@ impl Store {
         }
     }
 
+    /// Only adjacent parts on the first volume count: slower inserts would not help any others to merge.
+    fn most_waiting_parts(&self, snapshot: &Snapshot, table: ObjectId) -> usize {
+        let Some(table) = snapshot.schema.table_by_id(table) else { return 0 };
+        let crowded = snapshot.partitions(table.id).filter(|parts| parts.len() > DELAY_FROM_PARTS);
+        let runs = crowded.flat_map(|parts| parts.split(|part| self.0.disks.volume_of(table, part) != Some(0)));
+        runs.map(|run| run.iter().filter(|part| is_mergeable(part.bytes)).count()).max().unwrap_or(0)
+    }
+
+    /// Never ends.
+    async fn run_jobs(&self) {
+        let maintenance = &self.0.maintenance;
+        let merge_slots = std::thread::available_parallelism().map_or(2, |cores| (cores.get() / 2).clamp(2, 8));
+        let mut commits = self.0.snapshots.subscribe();
+        let mut running = FuturesUnordered::new();
+        loop {
+            commits.mark_unchanged();
+            let now = self.now();
+            let (turns, review) = self.start_due_jobs(now, merge_slots);
+            running.extend(turns.into_iter().map(|turn| async move {
+                let result = self.perform(&turn.job).await;
+                maintenance.activity.lock().record(&turn.job, result, self.now());
+            }));
+            telemetry::merges_running(running.len());
+
+            let sleep = review.map(|time| (time - now).clamp(1, LONGEST_SLEEP_SECONDS) as u64);
+            tokio::select! {
+                biased;
+                Some(()) = running.next() => {}
+                _ = commits.changed() => {}
+                () = maintenance.wake.notified() => {}
+                () = tokio::time::sleep(Duration::from_secs(sleep.unwrap_or(0))), if sleep.is_some() => {}
+            }
+        }
+    }
+
+    /// Also gives the time at which to look again.
+    fn start_due_jobs(&self, now: i64, merge_slots: usize) -> (Vec<Turn<'_>>, Option<i64>) {
+        let maintenance = &self.0.maintenance;
+        // The snapshot is taken under the lock, so that it has the result of every job that has ended.
+        let mut activity = maintenance.activity.lock();
+        let snapshot = self.snapshot();
+        let most_bytes = if has_large_slot(&activity, merge_slots) { LARGEST_MERGE_BYTES } else { SMALL_MERGE_BYTES };
+        let planner = Planner::new(&self.0.disks, now, Some(&activity));
+        let jobs = planner.background_jobs(&snapshot, most_bytes);
+        activity.retry_times().for_each(|time| _ = planner.has_come(time));
+        let review = planner.review();
+        activity.forget_unwanted_failures(&snapshot, &jobs, now);
+
+        let (mut turns, mut taken) = (Vec::new(), HashSet::new());
+        for job in jobs {
+            if has_slot(&activity, &job, merge_slots)
+                && !activity.needs_resting_disk(&job, now)
+                && !job.parts.iter().any(|part| taken.contains(part.key()))
+            {
+                taken.extend(job.parts.iter().map(|part| part.key().to_owned()));
+                turns.push(activity.start(maintenance, job, true));
+            }
+        }
+        (turns, review)
+    }
+
+    /// Those that could start now, and those that are running.
     #[cfg(test)]
     pub(crate) fn due_jobs(&self) -> usize {
-        Plan::new(&self.snapshot(), self.now(), LARGEST_MERGE_BYTES, &|_| true).jobs.len()
+        let activity = self.0.maintenance.activity.lock();
+        let planner = Planner::new(&self.0.disks, self.now(), Some(&activity));
+        let jobs = planner.background_jobs(&self.snapshot(), LARGEST_MERGE_BYTES);
+        jobs.iter().filter(|job| !activity.needs_resting_disk(job, self.now())).count() + activity.running.len()
     }
 
-    async fn run(&self, job: Job, _turn: OwnedRwLockReadGuard<()>) -> (Job, Result<()>) {
-        let result = match job.kind {
-            JobKind::Drop => self.replace_parts(&job.table, &job.parts, None).await,
-            JobKind::Merge | JobKind::Expire => self.merge_parts(&job.table, &job.parts).await,
-        };
-        (job, result)
+    #[cfg(test)]
+    pub(crate) async fn merge_parts(
+        &self,
+        table: &std::sync::Arc<rollhouse_config::Table>,
+        parts: &[std::sync::Arc<crate::Part>],
+    ) -> crate::Result<()> {
+        let job = Job::new(table, JobKind::Merge, parts, self.snapshot().parts(table.id), self.now());
+        self.perform(&job).await
     }
 }
 
-impl Job {
-    fn is_large(&self) -> bool {
-        self.kind != JobKind::Drop && self.bytes() > SMALL_MERGE_BYTES
-    }
+fn background_jobs(activity: &Activity) -> impl Iterator<Item = &Job> {
+    activity.running.iter().filter(|running| running.is_background).map(|running| running.job.as_ref())
 }
 
-impl Maintenance {
-    /// The jobs that are due, and when to look again.
-    fn plan(&self, snapshot: &Snapshot, now: i64, most_bytes: u64, busy: &HashSet<String>) -> (Vec<Job>, Option<i64>) {
-        let mut failures = self.failures.lock();
-        if !failures.is_empty() {
-            let live: HashSet<_> = snapshot.all_parts().map(|part| part.key()).collect();
-            failures.retain(|key, _| live.contains(key.as_str()));
-        }
-        let is_available = |part: &Part| {
-            !busy.contains(part.key()) && failures.get(part.key()).is_none_or(|failure| failure.retry_at <= now)
-        };
-        let mut plan = Plan::new(snapshot, now, most_bytes, &is_available);
-        failures.values().for_each(|failure| _ = plan.is_due(failure.retry_at));
-        let Plan { jobs, review, .. } = plan;
-        if !failures.is_empty() {
-            // Work that is no longer wanted is no longer failing, but a damaged part stays damaged.
-            let planned: HashSet<_> = jobs.iter().flat_map(|job| &job.parts).map(|part| part.key()).collect();
-            failures.retain(|key, failure| {
-                failure.is_damage || failure.retry_at > now || busy.contains(key) || planned.contains(key.as_str())
-            });
-        }
-        (jobs, review)
-    }
-
-    fn record(&self, job: &Job, result: Result<()>, now: i64) {
-        // After a conflict the snapshot has changed, and so will the plan.
-        let Some(error) = result.err().filter(|error| !matches!(error, Error::Conflict(_))) else { return };
-        let action = if job.kind == JobKind::Merge { "merge parts" } else { "remove expired rows" };
-        let message = format!("cannot {action} of table {}: {error}", job.table.name);
-        tracing::error!("{message}");
-        // A damaged part is held back alone, so that the parts around it still merge.
-        let is_blamed = |part: &&Arc<Part>| match &error {
-            Error::Corrupt { part: damaged, .. } => *damaged == part.label(),
-            _ => true,
-        };
-        let mut failures = self.failures.lock();
-        let earlier =
-            job.parts.iter().filter_map(|part| failures.get(part.key())).map(|failure| failure.backoff_seconds);
-        let backoff_seconds = earlier.max().map_or(1, |seconds| (2 * seconds).min(LONGEST_BACKOFF_SECONDS));
-        for part in job.parts.iter().filter(is_blamed) {
-            let is_damage = matches!(error, Error::Corrupt { .. });
-            let failure =
-                Failure { message: message.clone(), is_damage, backoff_seconds, retry_at: now + backoff_seconds };
-            failures.insert(part.key().to_owned(), failure);
-        }
-    }
-
-    fn table_lock(&self, table: ObjectId) -> Arc<RwLock<()>> {
-        let mut locks = self.table_locks.lock();
-        locks.retain(|_, lock| lock.strong_count() > 0);
-        let lock = locks.get(&table).and_then(Weak::upgrade).unwrap_or_default();
-        locks.insert(table, Arc::downgrade(&lock));
-        lock
-    }
-
-    fn try_share(&self, table: ObjectId) -> Option<OwnedRwLockReadGuard<()>> {
-        self.table_lock(table).try_read_owned().ok()
-    }
-
-    /// Waits for the table's jobs to end.
-    async fn pause_merges(&self, table: ObjectId) -> Pause<'_> {
-        // Made before the wait, because jobs are turned away from its start, even if it is then given up.
-        let mut pause = Pause { guard: None, wake: &self.wake };
-        pause.guard = Some(self.table_lock(table).write_owned().await);
-        pause
-    }
+fn is_large_merge(job: &Job) -> bool {
+    job.kind == JobKind::Merge && job.bytes() > SMALL_MERGE_BYTES
 }
 
-impl Drop for Pause<'_> {
-    fn drop(&mut self) {
-        self.guard = None;
-        self.wake.notify_one();
-    }
+fn has_large_slot(activity: &Activity, merge_slots: usize) -> bool {
+    background_jobs(activity).filter(|job| is_large_merge(job)).count() + 1 < merge_slots
+}
+
+fn has_slot(activity: &Activity, job: &Job, merge_slots: usize) -> bool {
+    let (lane, slots) = (job.lane(), if job.kind == JobKind::Merge { merge_slots } else { 1 });
+    background_jobs(activity).filter(|other| other.lane() == lane).count() < slots
+        && (!is_large_merge(job) || has_large_slot(activity, merge_slots))
 }

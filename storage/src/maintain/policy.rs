@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-const MOST_PARTS_PER_MERGE: usize = 32;
+pub(super) const MOST_PARTS_PER_MERGE: usize = 32;
 pub(super) const LARGEST_MERGE_BYTES: u64 = 8 << 30;
 /// Smaller parts all count as this large, since opening a part costs about as much as copying this much.
 const SMALLEST_SIZE_BYTES: u64 = 128 << 10;

@@ -1,53 +1,67 @@
 //! The life of a part's file: it goes when its handle does, unless the catalog may name it.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use bytes::Bytes;
+use object_store::ObjectStoreExt;
 use object_store::buffered::BufWriter;
 use object_store::path::Path;
-use object_store::{ObjectStore, ObjectStoreExt};
 use rollhouse_config::ObjectId;
-use tokio::runtime::Handle;
-use tokio_util::task::TaskTracker;
+use tokio::io::AsyncWriteExt;
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::disk::{Disk, failure};
 
 /// A smaller file is stored in one request, and a larger one in pieces of this size.
-const UPLOAD_PIECE_BYTES: usize = 8 << 20;
-
-/// Where parts are kept.
-pub(crate) struct Files {
-    pub objects: Arc<dyn ObjectStore>,
-    /// What to put before a location to show it.
-    pub root: String,
-    pub runtime: Handle,
-    /// The work that closing the store waits for.
-    pub tasks: TaskTracker,
-}
+const PIECE_BYTES: usize = 8 << 20;
+const SIZE_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) struct PartFile {
-    files: Arc<Files>,
+    disk: Arc<Disk>,
     location: Path,
+    /// Of the whole file, once it is written.
+    checksum: Arc<OnceLock<u64>>,
     kept: AtomicBool,
 }
 
+/// The file is there, whole and synced, once `shutdown` has succeeded.
+pub(crate) struct Upload {
+    disk: Arc<Disk>,
+    writer: BufWriter,
+    hasher: Box<Xxh3>,
+    checksum: Arc<OnceLock<u64>>,
+}
+
 impl PartFile {
-    /// A name that has never been used, so that no write can replace a live file.
-    pub fn fresh(files: &Arc<Files>, table: ObjectId) -> Self {
-        let location = Path::from(format!("{}/{}.parquet", table.0, uuid::Uuid::new_v4().simple()));
-        Self { files: files.clone(), location, kept: AtomicBool::new(false) }
+    /// A name that has never been used, so that no write can replace a live file. On a shared disk it must be put on
+    /// record before it is written, as `Store::new_file` does.
+    pub fn fresh(disk: &Arc<Disk>, table: ObjectId) -> Self {
+        let (table, name) = (table.0.to_string(), format!("{}.parquet", uuid::Uuid::new_v4().simple()));
+        let location = disk.owner.as_deref().into_iter().chain([table.as_str(), &name]).collect();
+        Self { disk: disk.clone(), location, checksum: Arc::default(), kept: false.into() }
     }
 
-    pub fn live(files: &Arc<Files>, location: &str) -> Self {
-        Self { files: files.clone(), location: location.into(), kept: AtomicBool::new(true) }
+    pub fn live(disk: &Arc<Disk>, location: &str, checksum: u64) -> Self {
+        Self { disk: disk.clone(), location: location.into(), checksum: Arc::new(checksum.into()), kept: true.into() }
+    }
+
+    pub fn disk(&self) -> &Arc<Disk> {
+        &self.disk
     }
 
     pub fn location(&self) -> &Path {
         &self.location
     }
 
+    pub fn checksum(&self) -> u64 {
+        self.checksum.get().copied().unwrap_or_default()
+    }
+
     pub fn full_path(&self) -> String {
-        format!("{}/{}", self.files.root, self.location)
+        format!("{}/{}", self.disk.backend.root, self.location)
     }
 
     /// Must come before any attempt to put the file into the catalog.
@@ -60,32 +74,55 @@ impl PartFile {
         self.kept.store(false, Ordering::SeqCst);
     }
 
-    pub fn upload(&self) -> BufWriter {
-        BufWriter::with_capacity(self.files.objects.clone(), self.location.clone(), UPLOAD_PIECE_BYTES)
-            .with_max_concurrency(2)
+    pub fn upload(&self) -> Upload {
+        let writer = BufWriter::with_capacity(self.disk.backend.writer.clone(), self.location.clone(), PIECE_BYTES);
+        Upload {
+            disk: self.disk.clone(),
+            writer: writer.with_max_concurrency(2),
+            hasher: Box::default(),
+            checksum: self.checksum.clone(),
+        }
     }
 
     pub async fn fetch(&self, ranges: &[Range<u64>]) -> object_store::Result<Vec<Bytes>> {
-        self.files.objects.get_ranges(&self.location, ranges).await
+        self.disk.fetch(&self.location, ranges).await
     }
 
+    /// It is asked only to explain a read that has failed, so it does not wait out an outage again.
     pub async fn size(&self) -> object_store::Result<u64> {
-        Ok(self.files.objects.head(&self.location).await?.size)
+        let head = tokio::time::timeout(SIZE_TIMEOUT, self.disk.backend.reader.head(&self.location));
+        Ok(self.disk.observe(head.await.map_err(failure)?)?.size)
+    }
+}
+
+/// The ranges in which to read the whole of a file.
+pub(crate) fn pieces(bytes: u64) -> impl Iterator<Item = Range<u64>> {
+    (0..bytes).step_by(PIECE_BYTES).map(move |start| start..bytes.min(start + PIECE_BYTES as u64))
+}
+
+impl Upload {
+    pub async fn put(&mut self, bytes: Bytes) -> object_store::Result<()> {
+        self.hasher.update(&bytes);
+        // Success says nothing about the disk, since the bytes may only have been buffered.
+        self.writer.put(bytes).await.or_else(|error| self.disk.observe(Err(error)))
+    }
+
+    pub async fn shutdown(&mut self) -> object_store::Result<()> {
+        let result = self.writer.shutdown().await.map_err(|error| error.downcast().unwrap_or_else(failure));
+        self.disk.observe(result)?;
+        self.checksum.get_or_init(|| self.hasher.digest());
+        Ok(())
+    }
+
+    pub async fn abort(&mut self) -> Result<(), ()> {
+        self.writer.abort().await.map_err(drop)
     }
 }
 
 impl Drop for PartFile {
     fn drop(&mut self) {
-        if *self.kept.get_mut() {
-            return;
+        if !*self.kept.get_mut() {
+            self.disk.discard(self.location.clone());
         }
-        let (objects, location) = (self.files.objects.clone(), self.location.clone());
-        let remove = async move {
-            match objects.delete(&location).await {
-                Ok(()) | Err(object_store::Error::NotFound { .. }) => {}
-                Err(error) => tracing::warn!(%location, %error, "cannot remove an unused part; the next start will"),
-            }
-        };
-        self.files.tasks.spawn_on(remove, &self.files.runtime);
     }
 }

@@ -1,12 +1,13 @@
 //! A part: one immutable Parquet file of sorted rows within one partition.
 //!
 //! ```text
-//! "PAR1" | row groups | granule bounds | offset index | footer (holds the manifest) | "PAR1"
-//!                     '--------------------------- the tail ---------------------------'
+//! "PAR1" | row group | its skip indexes | ... | granule bounds | offset index | footer with manifest | "PAR1"
+//!                                             '-------------------------- the tail -------------------------'
 //! ```
 //!
-//! The catalog holds the checksum of the tail, and the manifest holds the checksum of every page.
+//! The catalog holds the checksum of the tail, and the manifest holds the checksum of every page and skip index.
 
+mod embedded;
 mod encoding;
 mod file;
 mod granule;
@@ -18,18 +19,20 @@ mod zones;
 use std::fmt::{self, Debug, Display, Formatter};
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use rollhouse_config::{ObjectId, Table};
 use tokio::sync::OnceCell;
 
-pub(crate) use file::{Files, PartFile};
+pub(crate) use embedded::{decode_columns, encode_columns};
+pub(crate) use file::{PartFile, pieces};
 pub(crate) use granule::batch_bytes;
-pub(crate) use index::PartIndex;
+pub(crate) use index::{PartIndex, fetch};
 pub(crate) use reader::Read;
 pub(crate) use writer::write_file;
-pub(crate) use zones::{ZoneKeys, Zones, unpack};
+pub(crate) use zones::{ZoneKeys, Zones, unpack, unpacked_type};
 
 use crate::partition::Partition;
-use crate::ttl::Expiry;
+use crate::ttl::RuleTimes;
 use crate::{Error, Result};
 
 pub struct Part {
@@ -46,7 +49,8 @@ pub struct Part {
     /// Epoch seconds.
     pub created: i64,
     pub(crate) table: ObjectId,
-    pub(crate) expiry: Expiry,
+    /// The one thing about a part that changes: a new rule adds to it.
+    pub(crate) times: Mutex<Vec<RuleTimes>>,
     pub(crate) stored: StoredFile,
     index: OnceCell<Arc<PartIndex>>,
     bounds: OnceLock<Result<Zones>>,
@@ -61,6 +65,8 @@ pub(crate) struct StoredFile {
     pub tail_checksum: u64,
     /// The whole part as one zone, encoded.
     pub bounds: Vec<u8>,
+    /// The fingerprints of the skip indexes that it holds.
+    pub indexes: Vec<u64>,
 }
 
 /// A part that is on disk but not committed. Dropping it removes its file.
@@ -68,7 +74,7 @@ pub struct NewPart {
     pub(crate) table: ObjectId,
     pub(crate) partition: Partition,
     pub(crate) created: i64,
-    pub(crate) expiry: Expiry,
+    pub(crate) times: Vec<RuleTimes>,
     pub(crate) stored: StoredFile,
     /// The place of the parts that it was merged from. New rows get theirs when they commit.
     pub(crate) place: Option<Place>,
@@ -104,7 +110,7 @@ impl NewPart {
             last_commit,
             created: self.created,
             table: self.table,
-            expiry: self.expiry,
+            times: Mutex::new(self.times),
             stored: self.stored,
             index: OnceCell::new(),
             bounds: OnceLock::new(),
@@ -116,6 +122,10 @@ impl Part {
     /// Where other programs find the file.
     pub fn path(&self) -> String {
         self.stored.file.full_path()
+    }
+
+    pub fn disk(&self) -> &str {
+        &self.stored.file.disk().name
     }
 
     /// Unique in the store, unlike the name.
@@ -142,7 +152,7 @@ impl Part {
         self.bounds.get_or_init(decode).as_ref().map_err(Clone::clone)
     }
 
-    fn corrupt(&self, reason: impl Display) -> Error {
+    pub(crate) fn corrupt(&self, reason: impl Display) -> Error {
         Error::Corrupt { part: self.label(), reason: reason.to_string() }
     }
 }

@@ -3,6 +3,7 @@
 use std::fs;
 
 use futures::FutureExt;
+use rollhouse_config::Tiers;
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{ConnectOptions, Connection};
 
@@ -73,7 +74,7 @@ async fn files_of_a_commit_that_failed_in_its_last_step_stay_until_a_later_one_s
         CREATE TRIGGER fail AFTER INSERT ON parts BEGIN INSERT INTO child VALUES (1); END";
     tamper(&fixture, fail_commits).await;
     assert!(matches!(fixture.store.commit(fixture.adding(&["1"]).await).await, Err(Error::Unavailable(_))));
-    eventually(|| fixture.store.0.files.tasks.is_empty()).await;
+    eventually(|| fixture.store.0.tasks.is_empty()).await;
     assert_eq!((fixture.parts().len(), fixture.files().len()), (0, 1));
 
     tamper(&fixture, "DROP TRIGGER fail").await;
@@ -103,7 +104,7 @@ async fn the_files_of_a_dropped_table_go_when_their_last_reader_has() {
         (fixture.store.snapshot(), fixture.scan(Folding::None, ""), fixture.store.schema_changes());
     fixture.define("DROP TABLE t").await;
     assert!(changes.has_changed().unwrap());
-    eventually(|| fixture.store.0.files.tasks.is_empty()).await;
+    eventually(|| fixture.store.0.tasks.is_empty()).await;
     assert_eq!(read(&snapshot, scan).await.unwrap(), ["1"]);
     drop(snapshot);
     eventually(|| fixture.files().is_empty()).await;
@@ -139,15 +140,21 @@ async fn opening_refuses_a_second_process_a_newer_format_and_a_lost_catalog() {
     let fixture = Fixture::new(TABLE).await;
     fixture.insert(&["1"]).await;
     let path = fixture.directory.path();
-    assert!(matches!(Store::open(path).await, Err(Error::Locked(_))));
+    assert!(matches!(Store::open(path, &Tiers::default()).await, Err(Error::Locked(_))));
     fixture.store.close().await;
 
     tamper(&fixture, "UPDATE store SET format_version = 77").await;
-    assert!(matches!(Store::open(path).await, Err(Error::Format(message)) if message.contains("format 77")));
+    assert!(
+        matches!(Store::open(path, &Tiers::default()).await, Err(Error::Format(message)) if message.contains("format 77"))
+    );
     fs::write(catalog_path(path), "").unwrap();
-    assert!(matches!(Store::open(path).await, Err(Error::Format(message)) if message.contains("missing or empty")));
+    assert!(
+        matches!(Store::open(path, &Tiers::default()).await, Err(Error::Format(message)) if message.contains("missing or empty"))
+    );
     fs::remove_file(catalog_path(path)).unwrap();
-    assert!(matches!(Store::open(path).await, Err(Error::Format(message)) if message.contains("missing or empty")));
+    assert!(
+        matches!(Store::open(path, &Tiers::default()).await, Err(Error::Format(message)) if message.contains("missing or empty"))
+    );
     assert_eq!(fixture.files().len(), 1);
 }
 

@@ -9,10 +9,12 @@ use arrow::array::{Array, RecordBatch};
 use futures::TryStreamExt;
 use rollhouse_config::{Schema, Table};
 use rollhouse_formats::{ColumnBuilder, NamedType, text_column};
+use rollhouse_sql::ast::{AlterAction, Statement};
 use rollhouse_sql::{Expr, TableName, bind_expression, parse_expression, parse_statement};
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
+use super::disks::TestDisks;
 use crate::{Commit, Folding, NewPart, Part, Result, Scan, Snapshot, Store, sort_rows};
 
 /// 2027-01-01 00:00:00.
@@ -21,6 +23,7 @@ pub const START: i64 = 1_798_761_600;
 pub struct Fixture {
     pub store: Store,
     pub directory: TempDir,
+    pub disks: Arc<TestDisks>,
     clock: Arc<AtomicI64>,
 }
 
@@ -41,24 +44,39 @@ pub async fn eventually(mut condition: impl FnMut() -> bool) {
 impl Fixture {
     /// `definition` follows `CREATE TABLE t`.
     pub async fn new(definition: &str) -> Self {
+        Self::on_disks(definition, Arc::new(TestDisks::new())).await
+    }
+
+    pub async fn on_disks(definition: &str, disks: Arc<TestDisks>) -> Self {
         let (directory, clock) = (TempDir::new().unwrap(), Arc::new(AtomicI64::new(START)));
-        let fixture = Self { store: Self::open(&directory, &clock).await, directory, clock };
+        let fixture = Self { store: Self::open(&directory, &disks, &clock).await, directory, disks, clock };
         fixture.define(&format!("CREATE TABLE t {definition}")).await;
         fixture
     }
 
-    async fn open(directory: &TempDir, clock: &Arc<AtomicI64>) -> Store {
+    async fn open(directory: &TempDir, disks: &TestDisks, clock: &Arc<AtomicI64>) -> Store {
         let clock = clock.clone();
-        Store::open_with_clock(directory.path(), Arc::new(move || clock.load(Ordering::SeqCst))).await.unwrap()
+        let clock = Arc::new(move || clock.load(Ordering::SeqCst));
+        let connect = |disk: &_, data_dir: &_| disks.connect(disk, data_dir);
+        Store::open_with(directory.path(), &disks.tiers, clock, &connect).await.unwrap()
     }
 
     pub async fn reopen(&mut self) {
         self.store.close().await;
-        self.store = Self::open(&self.directory, &self.clock).await;
+        self.store = Self::open(&self.directory, &self.disks, &self.clock).await;
     }
 
     pub async fn define(&self, statement: &str) {
         self.set_schema(apply(&self.store.snapshot().schema, statement)).await.unwrap();
+    }
+
+    /// `change` follows `ALTER TABLE t`.
+    pub async fn alter(&self, change: &str) {
+        let statement = parse_statement(&format!("ALTER TABLE t {change}")).unwrap().statement;
+        let Statement::Alter { actions, .. } = statement else { panic!("{statement:?}") };
+        let [AlterAction::Define(change)] = actions.as_slice() else { panic!("{actions:?}") };
+        let altered = self.store.snapshot().schema.alter(&self.table().name, std::slice::from_ref(change));
+        self.set_schema(altered.unwrap().schema).await.unwrap();
     }
 
     /// Changes stored definitions in place, as a config does.
@@ -96,8 +114,19 @@ impl Fixture {
     }
 
     pub fn advance(&self, seconds: i64) {
-        self.clock.fetch_add(seconds, Ordering::SeqCst);
+        self.advance_quietly(seconds);
         self.store.0.maintenance.wake.notify_one();
+    }
+
+    /// Maintenance finds out only when its own timer goes off.
+    pub fn advance_quietly(&self, seconds: i64) {
+        self.clock.fetch_add(seconds, Ordering::SeqCst);
+    }
+
+    /// Lets time pass, and waits until maintenance has done all that is then due.
+    pub async fn settle_after(&self, seconds: i64) {
+        self.advance(seconds);
+        eventually(|| self.store.due_jobs() == 0).await;
     }
 
     /// Ends when the store closes.
@@ -150,7 +179,7 @@ impl Fixture {
     /// Of all columns, with no filter if it is empty.
     pub fn scan(&self, folding: Folding, filter: &str) -> Scan {
         let (table, filter) = (self.table(), (!filter.is_empty()).then(|| self.condition(filter)));
-        Scan { columns: (0..table.columns.len()).collect(), table, filter, folding, max_streams: 3 }
+        Scan { filter, folding, max_streams: 3, ..Scan::all(table) }
     }
 
     pub async fn rows(&self, folding: Folding, filter: &str) -> Vec<String> {

@@ -1,4 +1,4 @@
-//! Background merges and TTL, under a clock that the tests move.
+//! Background merges and `OPTIMIZE`, under a clock that the tests move.
 
 use std::fs;
 
@@ -76,46 +76,6 @@ async fn optimize_takes_one_partition_or_all_and_drops_expired_rows() {
 }
 
 #[tokio::test]
-async fn a_wholly_expired_part_is_dropped_unread() {
-    let fixture = Fixture::new(EXPIRING).await;
-    fixture.insert(&[row(1, 0), row(2, 10)]).await;
-    fs::write(fixture.parts()[0].path(), "unreadable").unwrap();
-    fixture.start_maintenance();
-    fixture.advance(110);
-    eventually(|| fixture.parts().is_empty() && fixture.files().is_empty()).await;
-}
-
-#[tokio::test]
-async fn a_partly_expired_part_is_rewritten_at_most_once_an_hour() {
-    let fixture = Fixture::new(EXPIRING).await;
-    fixture.insert(&[row(1, -100), row(2, 0), row(3, 9000)]).await;
-    fixture.start_maintenance();
-    eventually(|| fixture.part_names() == ["all_2_2_1"]).await;
-    fixture.advance(3599);
-    assert_eq!(fixture.store.due_jobs(), 0);
-    assert_eq!(keys(&fixture).await, "23");
-    fixture.advance(1);
-    eventually(|| fixture.part_names() == ["all_2_2_2"]).await;
-    assert_eq!(keys(&fixture).await, "3");
-}
-
-#[tokio::test]
-async fn a_changed_rule_reaches_old_parts_and_their_old_expiry_is_not_trusted() {
-    let mut fixture = Fixture::new(EXPIRING).await;
-    fixture.insert(&[row(1, -500), row(2, -200)]).await;
-    fixture.redefine("100", "900").await.unwrap();
-    fixture.reopen().await;
-    fixture.start_maintenance();
-    eventually(|| fixture.part_names() == ["all_2_2_1"]).await;
-    assert_eq!(keys(&fixture).await, "12");
-    fixture.redefine("900", "300").await.unwrap();
-    eventually(|| fixture.part_names() == ["all_2_2_2"]).await;
-    assert_eq!(keys(&fixture).await, "2");
-    fixture.reopen().await;
-    assert_eq!(fixture.store.due_jobs(), 0);
-}
-
-#[tokio::test]
 async fn a_rule_on_a_folded_column_is_judged_on_the_folded_row() {
     let columns = "(k UInt8, seen SimpleAggregateFunction(max, DateTime), n SimpleAggregateFunction(sum, UInt64))";
     let fixture =
@@ -143,6 +103,23 @@ async fn inserts_are_delayed_only_while_a_partition_has_too_many_parts() {
     fixture.optimize().await;
     assert_eq!(fixture.part_names(), ["all_2_141_2"]);
     assert!(fixture.store.wait_for_merges(&tables).now_or_never().is_some());
+}
+
+#[tokio::test]
+async fn an_added_index_builds_itself_on_old_parts() {
+    let mut fixture = Fixture::new("(k UInt8, v UInt8) ENGINE = MergeTree PARTITION BY k ORDER BY k").await;
+    fixture.insert(&["1|1", "2|2"]).await;
+    fixture.alter("ADD INDEX by_v v TYPE minmax").await;
+    fixture.store.materialize_indexes(&fixture.table(), Some("2")).await.unwrap();
+    assert_eq!(fixture.part_names(), ["1_2_2_0", "2_2_2_1"]);
+    let owed: Vec<_> = fixture.store.mutations().into_iter().map(|owed| (owed.command, owed.parts_to_do)).collect();
+    assert_eq!(owed, [("MATERIALIZE INDEX by_v".to_owned(), 1)]);
+
+    fixture.start_maintenance();
+    fixture.settle_after(0).await;
+    assert_eq!(fixture.part_names(), ["1_2_2_1", "2_2_2_1"]);
+    fixture.reopen().await;
+    assert!(fixture.store.mutations().is_empty() && fixture.store.due_jobs() == 0);
 }
 
 #[tokio::test]

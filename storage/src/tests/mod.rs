@@ -1,8 +1,14 @@
 //! Tests of the store as a whole, on real directories.
 
 mod commits;
+mod disks;
+mod downsampling;
 mod files;
 mod fixture;
 mod folds;
+mod indexes;
 mod maintenance;
 mod model;
+mod outages;
+mod retention;
+mod tiers;

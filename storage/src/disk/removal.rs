@@ -1,0 +1,114 @@
+//! Removes the files that nothing uses any more, and keeps trying until they are gone.
+
+use std::collections::VecDeque;
+use std::io::ErrorKind;
+use std::sync::Arc;
+use std::time::Duration;
+
+use object_store::ObjectStoreExt;
+use object_store::path::Path;
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio::sync::Notify;
+use tokio_util::task::TaskTracker;
+
+use super::{Disk, failure};
+use crate::{Error, Result, Store};
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(250);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(64);
+
+pub(super) struct Removals {
+    runtime: Handle,
+    tasks: TaskTracker,
+    waiting: Mutex<VecDeque<Path>>,
+    wake: Notify,
+    problem: Mutex<Option<String>>,
+}
+
+impl Removals {
+    pub fn new(tasks: TaskTracker) -> Self {
+        Self {
+            runtime: Handle::current(),
+            tasks,
+            waiting: Mutex::default(),
+            wake: Notify::new(),
+            problem: Mutex::default(),
+        }
+    }
+}
+
+impl Disk {
+    /// Closing the store waits for a removal from the data directory. Other disks may be out of reach, and the catalog
+    /// remembers what is still to go from them.
+    pub fn discard(self: &Arc<Self>, location: Path) {
+        if self.is_shared() {
+            return self.enqueue(location);
+        }
+        let disk = self.clone();
+        let remove = async move {
+            if disk.remove(&location).await.is_err() {
+                disk.enqueue(location);
+            }
+        };
+        self.removals.tasks.spawn_on(remove, &self.removals.runtime);
+    }
+
+    pub fn removal_problem(&self) -> Option<String> {
+        self.removals.problem.lock().clone()
+    }
+
+    fn enqueue(&self, location: Path) {
+        self.removals.waiting.lock().push_back(location);
+        self.removals.wake.notify_one();
+    }
+
+    async fn remove(&self, location: &Path) -> Result<()> {
+        let failed = |error| Error::unavailable(format_args!("remove {}/{location}", self.backend.root), error);
+        if let Some(folder) = self.backend.folder.as_ref().filter(|_| self.is_shared()) {
+            // What `object_store` calls a file until it is complete.
+            match tokio::fs::remove_file(folder.join(format!("{location}#1"))).await {
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(failed(failure(error))),
+                _ => {}
+            }
+        }
+        match self.observe(self.backend.reader.delete(location).await) {
+            Ok(()) | Err(object_store::Error::NotFound { .. }) => Ok(()),
+            Err(error) => Err(failed(error)),
+        }
+    }
+}
+
+impl Store {
+    /// Never ends.
+    pub(crate) async fn remove_unused_files(&self, disk: &Disk) {
+        let (removals, mut backoff) = (&disk.removals, FIRST_BACKOFF);
+        loop {
+            let Some(location) = removals.waiting.lock().front().cloned() else {
+                removals.wake.notified().await;
+                continue;
+            };
+            let result = self.remove_and_forget(disk, &location).await;
+            *removals.problem.lock() = result.as_ref().err().map(Error::to_string);
+            removals.waiting.lock().pop_front();
+            match result {
+                Ok(()) => backoff = FIRST_BACKOFF,
+                Err(error) => {
+                    tracing::warn!("{error}");
+                    // To the back, so that one stubborn file does not keep the rest.
+                    removals.waiting.lock().push_back(location);
+                    tokio::time::sleep(backoff).await;
+                    backoff = (2 * backoff).min(LONGEST_BACKOFF);
+                }
+            }
+        }
+    }
+
+    async fn remove_and_forget(&self, disk: &Disk, location: &Path) -> Result<()> {
+        disk.remove(location).await?;
+        if disk.is_shared() {
+            self.settled_ledger().await?.catalog.forget_loose_file(location.as_ref()).await?;
+        }
+        Ok(())
+    }
+}

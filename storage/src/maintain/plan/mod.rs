@@ -1,0 +1,144 @@
+//! Works out what is due from the catalog and the room on the disks. Reads no part and changes nothing.
+
+mod ageing;
+mod moves;
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use rollhouse_config::Table;
+
+use super::activity::Activity;
+use super::job::{Job, JobKind, MOST_PARTS_PER_JOB};
+use super::policy::{Candidate, choose_merge, next_review};
+use crate::disk::Disks;
+use crate::ttl::{NEVER, RuleTimes, depends_on_fold, fingerprints};
+use crate::{Part, Snapshot, skip};
+
+/// A part that has left the first volume is not merged before it is this old.
+const COLD_MERGE_SECONDS: i64 = 600;
+
+pub(super) struct Planner<'a> {
+    disks: &'a Disks,
+    now: i64,
+    /// `None` for a statement, which has its parts to itself and does what is due without waiting for the usual pace.
+    activity: Option<&'a Activity>,
+    /// When more may be due even if nothing is committed.
+    review: Cell<Option<i64>>,
+}
+
+/// What planning needs of a table's definition.
+pub(super) struct TableRules<'a> {
+    table: &'a Arc<Table>,
+    ttl: Vec<u64>,
+    indexes: Vec<u64>,
+    depends_on_fold: bool,
+}
+
+pub(super) struct PartitionPlanner<'a> {
+    planner: &'a Planner<'a>,
+    rules: &'a TableRules<'a>,
+    parts: &'a [Arc<Part>],
+    /// For each part, unless it has yet to be surveyed: those of each rule.
+    times: Vec<Option<Vec<RuleTimes>>>,
+}
+
+impl<'a> TableRules<'a> {
+    pub fn of(table: &'a Arc<Table>) -> Self {
+        let indexes = table.indexes.iter().map(|index| skip::fingerprint(table, index)).collect();
+        Self { table, ttl: fingerprints(table), indexes, depends_on_fold: depends_on_fold(table) }
+    }
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(disks: &'a Disks, now: i64, activity: Option<&'a Activity>) -> Self {
+        Self { disks, now, activity, review: Cell::new(None) }
+    }
+
+    /// Jobs may share parts, and then the first that has a slot starts.
+    pub fn background_jobs(&self, snapshot: &Snapshot, most_merge_bytes: u64) -> Vec<Job> {
+        let mut jobs = self.moves_to_make_room(snapshot);
+        for table in snapshot.schema.tables().filter(|table| !snapshot.parts(table.id).is_empty()) {
+            let rules = TableRules::of(table);
+            for parts in snapshot.partitions(table.id) {
+                let partition = self.partition(&rules, parts);
+                jobs.extend(partition.merges(most_merge_bytes));
+                let others = [partition.drop(), partition.survey(), partition.index(), partition.due_move()];
+                jobs.extend(others.into_iter().chain([partition.expire(), partition.recompress()]).flatten());
+            }
+        }
+        jobs.sort_by_cached_key(|job| (job.kind, job.bytes() / job.parts.len() as u64));
+        jobs
+    }
+
+    pub fn partition(&'a self, rules: &'a TableRules<'a>, parts: &'a [Arc<Part>]) -> PartitionPlanner<'a> {
+        let times = parts.iter().map(|part| part.times_under(&rules.ttl)).collect();
+        PartitionPlanner { planner: self, rules, parts, times }
+    }
+
+    pub fn review(&self) -> Option<i64> {
+        self.review.get()
+    }
+
+    /// If the time has not come, the plan is reviewed when it does.
+    pub fn has_come(&self, time: i64) -> bool {
+        if time > self.now && time != NEVER {
+            self.review.set(Some(self.review.get().map_or(time, |review| review.min(time))));
+        }
+        time <= self.now
+    }
+
+    /// For a wait that only sets the pace of background work.
+    fn has_waited(&self, until: i64) -> bool {
+        self.activity.is_none() || self.has_come(until)
+    }
+
+    fn is_available(&self, part: &Part, kind: JobKind) -> bool {
+        self.activity.is_none_or(|activity| !activity.is_busy(part) && !activity.is_backing_off(part, kind, self.now))
+    }
+}
+
+impl PartitionPlanner<'_> {
+    /// The next step towards one part.
+    pub fn merge_all(&self) -> Option<Job> {
+        // With more parts than one merge takes, the smallest run goes first, so that few rows are rewritten twice.
+        let runs = self.parts.windows(self.parts.len().clamp(2, MOST_PARTS_PER_JOB));
+        let job = self.job(JobKind::Merge, runs.min_by_key(|run| run.iter().map(|part| part.bytes).sum::<u64>())?);
+        Some(Job { groups: job.is_whole_partition && self.has_rows_to_group(), ..job })
+    }
+
+    pub fn index(&self) -> Option<Job> {
+        let lacks_one = |part: &Part| !self.rules.indexes.iter().all(|index| part.stored.indexes.contains(index));
+        let part = self.parts.iter().find(|part| lacks_one(part) && self.planner.is_available(part, JobKind::Index))?;
+        Some(self.job(JobKind::Index, std::slice::from_ref(part)))
+    }
+
+    /// Parts merge only within a volume.
+    fn merges(&self, most_bytes: u64) -> Vec<Job> {
+        let Planner { disks, now, .. } = *self.planner;
+        let volume = |part: &Part| disks.volume_of(self.rules.table, part);
+        let merge = |run: &[Arc<Part>]| {
+            let kind = if volume(&run[0]) == Some(0) { JobKind::Merge } else { JobKind::ColdMerge };
+            let candidate = |part: &Arc<Part>| Candidate {
+                bytes: part.bytes,
+                created: part.created,
+                available: self.planner.is_available(part, kind)
+                    && (kind == JobKind::Merge || self.planner.has_come(part.created + COLD_MERGE_SECONDS)),
+            };
+            let candidates: Vec<_> = run.iter().map(candidate).collect();
+            if let Some(time) = next_review(&candidates, now) {
+                self.planner.has_come(time);
+            }
+            choose_merge(&candidates, now, most_bytes).map(|range| self.job(kind, &run[range]))
+        };
+        self.parts
+            .chunk_by(|left, right| volume(left) == volume(right))
+            .filter(|run| run.len() > 1)
+            .filter_map(merge)
+            .collect()
+    }
+
+    fn job(&self, kind: JobKind, parts: &[Arc<Part>]) -> Job {
+        Job::new(self.rules.table, kind, parts, self.parts, self.planner.now)
+    }
+}

@@ -1,0 +1,94 @@
+//! What maintenance is doing, what it owes, and what it is failing on.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rollhouse_sql::TableName;
+
+use super::activity::Running;
+use super::job::JobKind;
+use super::plan::{Planner, TableRules};
+use crate::{Part, Store};
+
+#[derive(Clone, Debug)]
+pub struct MergeStatus {
+    pub table: TableName,
+    /// ClickHouse's `merge_type`, or `Move`.
+    pub kind: &'static str,
+    pub partition_id: String,
+    pub source_parts: Vec<String>,
+    /// Of the source parts.
+    pub bytes: u64,
+    pub elapsed: Duration,
+}
+
+/// Work that a changed definition still owes.
+#[derive(Clone, Debug)]
+pub struct MutationStatus {
+    pub table: TableName,
+    pub command: String,
+    pub parts_to_do: usize,
+    pub failure: Option<String>,
+}
+
+impl Store {
+    pub fn merges(&self) -> Vec<MergeStatus> {
+        let status = |Running { job, started, .. }: &Running| {
+            let kind = match job.kind {
+                JobKind::Survey => return None,
+                JobKind::Merge | JobKind::ColdMerge | JobKind::Index => "Regular",
+                JobKind::Drop => "TTLDrop",
+                JobKind::Expire => "TTLDelete",
+                JobKind::Recompress => "TTLRecompress",
+                JobKind::Move => "Move",
+            };
+            Some(MergeStatus {
+                table: job.table.name.clone(),
+                kind,
+                partition_id: job.parts[0].partition_id.clone(),
+                source_parts: job.parts.iter().map(|part| part.name.clone()).collect(),
+                bytes: job.bytes(),
+                elapsed: started.elapsed(),
+            })
+        };
+        self.0.maintenance.activity.lock().running.iter().filter_map(status).collect()
+    }
+
+    pub fn mutations(&self) -> Vec<MutationStatus> {
+        let (snapshot, planner) = (self.snapshot(), Planner::new(&self.0.disks, self.now(), None));
+        let mut mutations = Vec::new();
+        for table in snapshot.schema.tables() {
+            let rules = TableRules::of(table);
+            let partitions: Vec<_> =
+                snapshot.partitions(table.id).map(|parts| planner.partition(&rules, parts)).collect();
+            let mut owe = |command: &str, parts: Vec<&Arc<Part>>, kinds: &[JobKind]| {
+                let activity = self.0.maintenance.activity.lock();
+                let mut keys = parts.iter().flat_map(|part| kinds.iter().map(|&kind| (part.key().to_owned(), kind)));
+                let failure = keys.find_map(|key| activity.failures.get(&key)).map(|failure| failure.message.clone());
+                let (table, command) = (table.name.clone(), command.to_owned());
+                mutations.push(MutationStatus { table, command, parts_to_do: parts.len(), failure });
+            };
+            let ttl_kinds = [JobKind::Survey, JobKind::Drop, JobKind::Expire, JobKind::Recompress];
+            owe("MATERIALIZE TTL", partitions.iter().flat_map(|partition| partition.owing_ttl()).collect(), &ttl_kinds);
+            for index in &table.indexes {
+                let fingerprint = crate::skip::fingerprint(table, index);
+                let lacking =
+                    snapshot.parts(table.id).iter().filter(|part| !part.stored.indexes.contains(&fingerprint));
+                owe(&format!("MATERIALIZE INDEX {}", index.name), lacking.collect(), &[JobKind::Index]);
+            }
+        }
+        mutations.retain(|mutation| mutation.parts_to_do > 0);
+        mutations
+    }
+
+    /// What background work is failing on now: each damaged part, and one example of any other failure of a table.
+    pub fn problems(&self) -> Vec<String> {
+        let mut examples = BTreeMap::new();
+        for ((part, kind), failure) in &self.0.maintenance.activity.lock().failures {
+            let subject = if failure.is_damage { Err(part.clone()) } else { Ok(*kind) };
+            examples.entry((failure.table, subject)).or_insert_with(|| failure.message.clone());
+        }
+        examples.into_values().chain(self.0.disks.all.iter().filter_map(|disk| disk.removal_problem())).collect()
+    }
+}

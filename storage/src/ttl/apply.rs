@@ -1,0 +1,126 @@
+//! Applies the rules to the rows of a merge: deletes, then groups, then resets columns.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::compute::{filter_record_batch, interleave};
+use futures::StreamExt;
+use rollhouse_config::{Compression, Table, TtlAction};
+use rollhouse_formats::default_column;
+use tokio_util::sync::CancellationToken;
+
+use super::downsample::Level;
+use super::{Tally, due_rows, fingerprints, without_due_rows};
+use crate::disk::Disk;
+use crate::scan::merged_rows;
+use crate::{Batches, Part, Result};
+
+#[derive(Clone)]
+pub(crate) struct Ageing {
+    pub table: Arc<Table>,
+    /// Adjacent, in one partition.
+    pub parts: Vec<Arc<Part>>,
+    pub now: i64,
+    /// False if other parts could change what is due in these.
+    pub changes_rows: bool,
+    /// Only if no other part of the partition holds a row that is due to be grouped, or has been.
+    pub groups: bool,
+}
+
+impl Ageing {
+    /// Sorted and folded. Grouped rows that do not fit in memory wait on `scratch`.
+    pub async fn rows(&self, scratch: &Arc<Disk>, stop: &CancellationToken) -> Result<Batches> {
+        if !self.changes_rows {
+            return merged_rows(&self.table, &self.parts).await;
+        }
+        let mut levels = Vec::new();
+        for rule in Level::finest_first(&self.table).into_iter().filter(|_| self.groups) {
+            let rows = self.rows_after(&levels).await?;
+            levels.push(Level::gather(&self.table, rule, rows, self.now, scratch, stop).await?);
+        }
+        let ageing = self.clone();
+        Ok(self.rows_after(&levels).await?.map(move |rows| ageing.reset_columns(rows?)).boxed())
+    }
+
+    /// That of the latest `RECOMPRESS` rule for which every row is due.
+    pub fn compression(&self) -> Option<Compression> {
+        let due = self.table.ttl.iter().zip(fingerprints(&self.table)).filter_map(|(rule, key)| match rule.action {
+            TtlAction::Recompress(compression) => Some((self.wholly_due_since(key)?, compression)),
+            _ => None,
+        });
+        due.max_by_key(|(since, _)| *since).map(|(_, compression)| compression)
+    }
+
+    /// For the rows that come out.
+    pub fn tally(&self) -> Tally {
+        let mut tally = Tally::new(&self.table);
+        for ((rule, times), done_through) in self.table.ttl.iter().zip(&mut tally.times).zip(&mut tally.done_through) {
+            let before: Vec<_> = self.parts.iter().map(|part| part.times_of(times.rule)).collect();
+            let is_applied = match rule.action {
+                TtlAction::Delete | TtlAction::ResetColumn(_) => self.changes_rows,
+                TtlAction::GroupBy(_) => self.changes_rows && self.groups,
+                TtlAction::Recompress(_) => self.wholly_due_since(times.rule).is_some(),
+                TtlAction::Move(_) => false,
+            };
+            let applied_before = before.iter().flatten().filter_map(|times| times.applied).max();
+            times.applied = is_applied.then_some(self.now).or(applied_before);
+            times.is_owed = !is_applied && before.iter().flatten().any(|times| times.is_owed);
+            let done_before = before.iter().map(|times| times.map_or(i64::MIN, |times| times.next.saturating_sub(1)));
+            *done_through = match rule.action {
+                // Grouping can move a row back to a time that is due for deletion.
+                TtlAction::Delete => i64::MIN,
+                _ if is_applied => self.now,
+                TtlAction::ResetColumn(_) | TtlAction::GroupBy(_) => done_before.min().unwrap_or(i64::MIN),
+                TtlAction::Recompress(_) | TtlAction::Move(_) => i64::MIN,
+            };
+        }
+        tally
+    }
+
+    fn wholly_due_since(&self, rule: u64) -> Option<i64> {
+        let last = |part: &Arc<Part>| part.times_of(rule).map(|times| times.last);
+        let latest = self.parts.iter().try_fold(i64::MIN, |latest, part| Some(last(part)?.max(latest)));
+        latest.filter(|&latest| latest <= self.now)
+    }
+
+    /// Reads the parts again each time, which costs less than writing out the rows that a level leaves alone.
+    async fn rows_after(&self, levels: &[Level]) -> Result<Batches> {
+        let (table, now) = (self.table.clone(), self.now);
+        let delete = move |rows: Result<RecordBatch>| {
+            let mut deleting = table.ttl.iter().filter(|rule| matches!(rule.action, TtlAction::Delete));
+            deleting.try_fold(rows?, |rows, rule| without_due_rows(rule, rows, now))
+        };
+        let mut rows = merged_rows(&self.table, &self.parts).await?.map(delete).boxed();
+        for level in levels {
+            rows = level.replace_due_rows(rows).await?;
+        }
+        Ok(rows)
+    }
+
+    fn reset_columns(&self, mut rows: RecordBatch) -> Result<RecordBatch> {
+        for rule in &self.table.ttl {
+            let TtlAction::ResetColumn(position) = rule.action else { continue };
+            let due = due_rows(rule, &rows, self.now)?;
+            if due.true_count() == 0 {
+                continue;
+            }
+            let column = &self.table.columns[position];
+            // Only on the rows that are due, since a default may fail on others.
+            let due_only = filter_record_batch(&rows, &due)?;
+            let defaults = match &column.default {
+                Some((_, default)) => default.evaluate(due_only.columns(), due_only.num_rows())?,
+                None => default_column(&column.ty, due_only.num_rows()),
+            };
+            let mut taken = 0;
+            let pick = |row: usize| {
+                taken += usize::from(due.value(row));
+                if due.value(row) { (1, taken - 1) } else { (0, row) }
+            };
+            let picks: Vec<_> = (0..due.len()).map(pick).collect();
+            let mut columns = rows.columns().to_vec();
+            columns[position] = interleave(&[&columns[position], &defaults], &picks)?;
+            rows = RecordBatch::try_new(rows.schema(), columns)?;
+        }
+        Ok(rows)
+    }
+}
