@@ -7,6 +7,7 @@ use rollhouse_config::{ObjectId, Schema};
 use rollhouse_sql::{Bounds, Expr};
 
 use crate::part::{ZoneKeys, Zones};
+use crate::scan::IndexUsage;
 use crate::{Part, Result};
 
 /// Never changes, and keeps the files of its parts from being removed.
@@ -15,6 +16,7 @@ pub struct Snapshot {
     pub schema_version: u64,
     /// Grows with every commit. No part of the snapshot holds a later one.
     pub last_commit: u64,
+    pub(crate) index_usage: Arc<IndexUsage>,
     /// A table that a commit leaves alone shares its entry with the snapshot before.
     tables: HashMap<ObjectId, Arc<TableParts>>,
 }
@@ -29,7 +31,7 @@ struct TableParts {
 
 impl Snapshot {
     pub(crate) fn empty(schema: Arc<Schema>, schema_version: u64, last_commit: u64) -> Self {
-        Self { schema, schema_version, last_commit, tables: HashMap::new() }
+        Self { schema, schema_version, last_commit, index_usage: Arc::default(), tables: HashMap::new() }
     }
 
     /// In the order of partition ids, and of commits within a partition.
@@ -87,6 +89,6 @@ impl Snapshot {
                 tables.insert(table, Arc::new(TableParts { parts, ..TableParts::default() }));
             }
         }
-        Self { tables, schema: self.schema.clone(), ..*self }
+        Self { tables, schema: self.schema.clone(), index_usage: self.index_usage.clone(), ..*self }
     }
 }

@@ -39,6 +39,7 @@ pub(super) fn writer_properties(
     schema: &SchemaDescriptor,
     first_rows: &RecordBatch,
     expected_rows: usize,
+    recompress: Option<config::Compression>,
 ) -> Result<WriterProperties> {
     let mut properties = WriterProperties::builder()
         .set_created_by(concat!("rollhouse version ", env!("CARGO_PKG_VERSION")).into())
@@ -54,7 +55,7 @@ pub(super) fn writer_properties(
         if let Some(encoding) = declared_encoding(codec, leaf.physical_type()) {
             choice = Choice { dictionary: false, encoding, compress: true };
         }
-        let compression = match codec.compression {
+        let compression = match recompress.or(codec.compression) {
             Some(config::Compression::Zstd(level)) => Compression::ZSTD(ZstdLevel::try_new(level)?),
             Some(config::Compression::Lz4) => Compression::LZ4_RAW,
             None if choice.compress => Compression::ZSTD(ZstdLevel::try_new(1)?),

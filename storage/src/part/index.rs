@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{DataType, FieldRef, Schema};
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Part, ZoneKeys, Zones};
+use crate::skip::{CachedSegments, StoredIndex};
 use crate::{Error, Result};
 
 pub(super) const MAGIC: &[u8] = b"PAR1";
@@ -30,12 +32,16 @@ pub(super) struct Manifest {
     pub page_checksums: Vec<u64>,
     /// The length of the granule bounds, with which the tail starts.
     pub bounds_bytes: usize,
+    pub skip_indexes: Vec<StoredIndex>,
 }
 
 pub(crate) struct PartIndex {
     pub(super) granules: Vec<Granule>,
+    /// The granules of each.
+    pub row_groups: Vec<Range<usize>>,
     granule_bytes: Vec<Vec<usize>>,
     bounds: Vec<Bounds>,
+    pub skip_indexes: CachedSegments,
     /// For each row group, a chunk for each of Parquet's columns.
     pub(super) chunks: Vec<Vec<ColumnChunk>>,
     /// Reads every column with the table's type.
@@ -82,9 +88,25 @@ impl PartIndex {
         }
     }
 
-    /// The granules in which a row may meet all the conditions.
-    pub fn select(&self, conditions: &[Expr]) -> Vec<usize> {
-        Zones::may_match(conditions, &self.bounds, self.granules.len()).set_indices().collect()
+    /// For each granule, whether a row of it may meet all the conditions.
+    pub fn may_match(&self, conditions: &[Expr]) -> BooleanBuffer {
+        Zones::may_match(conditions, &self.bounds, self.granules.len())
+    }
+
+    pub fn granule_count(&self) -> usize {
+        self.granules.len()
+    }
+
+    pub fn granule_rows(&self, granule: usize) -> usize {
+        self.granules[granule].rows.len()
+    }
+
+    /// As stored, and as decoded.
+    pub fn column_bytes(&self, column: usize) -> (u64, u64) {
+        let chunks = self.chunks.iter().flatten().filter(|chunk| chunk.column == column);
+        let pages = chunks.flat_map(|chunk| chunk.dictionary.iter().chain(&chunk.pages));
+        let stored = pages.map(|page| page.bytes.end - page.bytes.start).sum();
+        (stored, self.granule_bytes[column].iter().sum::<usize>() as u64)
     }
 
     /// The size in memory of some columns of a granule.
@@ -110,8 +132,12 @@ impl PartIndex {
         let metadata = Arc::new(metadata);
         let reading =
             |schema| ArrowReaderMetadata::try_new(metadata.clone(), ArrowReaderOptions::new().with_schema(schema));
+        let granules = locate_granules(&metadata, &manifest.granule_rows)?;
+        let first_granule = |row_group| granules.partition_point(|granule| granule.row_group < row_group);
         Ok(Self {
-            granules: locate_granules(&metadata, &manifest.granule_rows)?,
+            row_groups: (0..metadata.num_row_groups()).map(|at| first_granule(at)..first_granule(at + 1)).collect(),
+            granules,
+            skip_indexes: CachedSegments::new(manifest.skip_indexes),
             bounds: Zones::decode(&keys, tail.slice(..manifest.bounds_bytes))?.to_bounds(&keys)?,
             chunks: locate_pages(&metadata, &manifest.page_checksums).ok_or("its manifest does not fit its pages")?,
             granule_bytes: manifest.granule_bytes,
@@ -122,7 +148,7 @@ impl PartIndex {
 }
 
 /// The bytes are not checked yet.
-pub(super) async fn fetch(part: &Part, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+pub(crate) async fn fetch(part: &Part, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
     let file = &part.stored.file;
     match file.fetch(ranges).await {
         Ok(bytes) => Ok(bytes),

@@ -17,6 +17,7 @@ use crate::{Batches, Result};
 
 const BATCH_ROWS: usize = 8192;
 
+#[derive(Clone)]
 pub(crate) struct Read {
     pub part: Arc<Part>,
     pub index: Arc<PartIndex>,

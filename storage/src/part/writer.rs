@@ -8,31 +8,35 @@ use bytes::Bytes;
 use futures::{Stream, TryStreamExt};
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
 use parquet::file::writer::SerializedFileWriter;
-use rollhouse_config::Table;
-use tokio::io::AsyncWriteExt;
+use rollhouse_config::{Compression, Table};
 use tokio_util::sync::CancellationToken;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::encoding::writer_properties;
 use super::granule::{full_granule, value_bytes};
 use super::index::{MANIFEST_KEY, Manifest};
-use super::{Files, PartFile, StoredFile, ZoneKeys, Zones};
+use super::{PartFile, StoredFile, ZoneKeys, Zones};
+use crate::skip::{self, IndexWriter};
 use crate::{Error, Result};
 
 const ROW_GROUP_ROWS: usize = 1 << 20;
 const ROW_GROUP_ENCODED_BYTES: usize = 16 << 20;
+/// What building one skip index may hold in memory before the row group ends early.
+const ROW_GROUP_INDEX_BYTES: usize = 16 << 20;
 
 /// Writes and syncs a file, unless there are no rows. This encodes on the thread that polls it.
+/// `recompress` replaces the compression of every column.
 pub(crate) async fn write_file(
-    files: &Arc<Files>,
+    file: PartFile,
     table: &Table,
     mut batches: impl Stream<Item = Result<RecordBatch>> + Unpin,
     expected_rows: usize,
+    recompress: Option<Compression>,
     stop: &CancellationToken,
 ) -> Result<Option<StoredFile>> {
-    let file = PartFile::fresh(files, table.id);
     let mut upload = file.upload();
     let failed = |cause: &dyn std::fmt::Display| Error::unavailable(format_args!("write {}", file.full_path()), cause);
     let written = async {
@@ -50,7 +54,7 @@ pub(crate) async fn write_file(
                 let Some(length) = full_granule(&pending, table.granule_rows).or(rest) else { break };
                 let encoder = match &mut encoder {
                     Some(encoder) => encoder,
-                    None => encoder.insert(Encoder::new(table, &pending, rest.unwrap_or(expected_rows))?),
+                    None => encoder.insert(Encoder::new(table, &pending, rest.unwrap_or(expected_rows), recompress)?),
                 };
                 if let Some(row_group) = encoder.add_granule(&pending.slice(0, length))? {
                     upload.put(row_group).await.map_err(|error| failed(&error))?;
@@ -72,7 +76,8 @@ pub(crate) async fn write_file(
     match written.await {
         Ok(written) => Ok(written.map(|(rows, tail_offset, tail, bounds)| {
             let bytes = tail_offset + tail.len() as u64;
-            StoredFile { file, rows, bytes, tail_offset, tail_checksum: xxh3_64(&tail), bounds }
+            let indexes = table.indexes.iter().map(|index| skip::fingerprint(table, index)).collect();
+            StoredFile { file, rows, bytes, tail_offset, tail_checksum: xxh3_64(&tail), bounds, indexes }
         })),
         Err(error) => {
             // The first error is the one to report. What a failed abort leaves is removed at the next start.
@@ -94,12 +99,18 @@ struct Encoder<'a> {
     manifest: Manifest,
     keys: ZoneKeys,
     zones: Vec<Zones>,
+    skip_indexes: Vec<IndexWriter>,
 }
 
 impl<'a> Encoder<'a> {
-    fn new(table: &'a Table, first_rows: &RecordBatch, expected_rows: usize) -> Result<Self> {
+    fn new(
+        table: &'a Table,
+        first_rows: &RecordBatch,
+        expected_rows: usize,
+        recompress: Option<Compression>,
+    ) -> Result<Self> {
         let schema = ArrowSchemaConverter::new().convert(&table.arrow_schema)?;
-        let properties = writer_properties(table, &schema, first_rows, expected_rows.min(ROW_GROUP_ROWS))?;
+        let properties = writer_properties(table, &schema, first_rows, expected_rows.min(ROW_GROUP_ROWS), recompress)?;
         let output = SerializedFileWriter::new(Vec::new(), schema.root_schema_ptr(), Arc::new(properties))?;
         Ok(Self {
             table,
@@ -111,6 +122,7 @@ impl<'a> Encoder<'a> {
             manifest: Manifest { granule_bytes: vec![Vec::new(); table.columns.len()], ..Manifest::default() },
             keys: ZoneKeys::of(table),
             zones: Vec::new(),
+            skip_indexes: table.indexes.iter().map(|index| IndexWriter::new(table, index)).collect(),
         })
     }
 
@@ -128,10 +140,13 @@ impl<'a> Encoder<'a> {
         }
         self.manifest.granule_rows.push(rows.num_rows());
         self.zones.push(Zones::of_rows(&self.keys, rows)?);
+        self.skip_indexes.iter_mut().for_each(|index| index.add_granule(rows));
         self.row_group_rows += rows.num_rows();
 
         let encoded_bytes: usize = self.writers.iter().map(ArrowColumnWriter::get_estimated_total_bytes).sum();
-        let full = self.row_group_rows >= ROW_GROUP_ROWS || encoded_bytes >= ROW_GROUP_ENCODED_BYTES;
+        let full = self.row_group_rows >= ROW_GROUP_ROWS
+            || encoded_bytes >= ROW_GROUP_ENCODED_BYTES
+            || self.skip_indexes.iter().any(|index| index.memory_bytes() >= ROW_GROUP_INDEX_BYTES);
         full.then(|| self.end_row_group()).transpose()
     }
 
@@ -148,14 +163,18 @@ impl<'a> Encoder<'a> {
             page_lengths.extend((dictionary_length > 0).then_some(dictionary_length).into_iter().chain(data_lengths));
         }
         let pages_bytes: usize = page_lengths.iter().sum();
-        self.output.inner_mut().reserve(pages_bytes + size_of_val(super::index::MAGIC));
+        let mut end = (self.output.bytes_written() + pages_bytes) as u64;
+        let segments: Vec<_> = self.skip_indexes.iter_mut().map(|index| index.end_row_group(&mut end)).collect();
+        let segments_bytes: usize = segments.iter().map(Vec::len).sum();
+        self.output.inner_mut().reserve(pages_bytes + segments_bytes + size_of_val(super::index::MAGIC));
         let mut row_group = self.output.next_row_group()?;
         chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut row_group))?;
         row_group.close()?;
+        segments.iter().try_for_each(|segment| self.output.write_all(segment)).map_err(ParquetError::from)?;
         self.row_group_rows = 0;
 
         let bytes = self.take_bytes()?;
-        let mut pages = &bytes[bytes.len() - pages_bytes..];
+        let mut pages = &bytes[bytes.len() - segments_bytes - pages_bytes..];
         for length in page_lengths {
             self.manifest.page_checksums.push(xxh3_64(&pages[..length]));
             pages = &pages[length..];
@@ -168,7 +187,8 @@ impl<'a> Encoder<'a> {
         let zones = Zones::concat(&self.keys, &self.zones.iter().collect::<Vec<_>>())?;
         let granule_bounds = zones.encode(&self.keys)?;
         self.manifest.bounds_bytes = granule_bounds.len();
-        self.output.write_all(&granule_bounds).map_err(parquet::errors::ParquetError::from)?;
+        self.output.write_all(&granule_bounds).map_err(ParquetError::from)?;
+        self.manifest.skip_indexes = self.skip_indexes.drain(..).map(IndexWriter::finish).collect();
         let manifest = serde_json::to_string(&self.manifest).map_err(|error| Error::Format(error.to_string()))?;
         self.output.append_key_value_metadata(KeyValue::new(MANIFEST_KEY.into(), manifest));
         self.output.finish()?;
@@ -176,7 +196,7 @@ impl<'a> Encoder<'a> {
     }
 
     fn take_bytes(&mut self) -> Result<Bytes> {
-        self.output.flush().map_err(parquet::errors::ParquetError::from)?;
+        self.output.flush().map_err(ParquetError::from)?;
         let bytes = std::mem::take(self.output.inner_mut());
         self.taken_bytes += bytes.len() as u64;
         Ok(bytes.into())

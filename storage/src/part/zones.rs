@@ -7,22 +7,19 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, RecordBatch, UInt32Array, downcast_primitive_array, make_comparator, new_empty_array,
+    Array, ArrayRef, AsArray, RecordBatch, UInt32Array, downcast_primitive_array, make_comparator, new_null_array,
 };
 use arrow::buffer::BooleanBuffer;
-use arrow::compute::{SortOptions, cast, concat, take};
+use arrow::compute::{SortOptions, cast, concat, filter, is_not_null, take};
 use arrow::datatypes::{ArrowNativeTypeOp, DataType, Field, Float32Type, Float64Type, Int32Type, Schema, SchemaRef};
 use arrow::error::ArrowError;
 use bytes::Bytes;
-use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
-use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::errors::ParquetError;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use rollhouse_config::Table;
 use rollhouse_sql::{Bounds, Expr};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::{decode_columns, encode_columns};
 use crate::Result;
 
 /// The expressions that have bounds: the primary key, the partition key, and the columns that the latter reads.
@@ -53,6 +50,15 @@ impl ZoneKeys {
             }
         }
         Self { constant: keys.iter().map(|key| table.partition_by.contains(key)).collect(), keys, sorted }
+    }
+
+    /// For keys that have nothing to do with the order of rows.
+    pub fn unsorted(keys: &[Expr]) -> Self {
+        Self { keys: keys.to_vec(), sorted: 0, constant: vec![false; keys.len()] }
+    }
+
+    pub fn exprs(&self) -> &[Expr] {
+        &self.keys
     }
 
     /// Whether bounds could rule out any row for the condition.
@@ -90,6 +96,21 @@ impl Zones {
         Ok(Self(ends))
     }
 
+    /// The one zone of some values of each key, whose NULLs are left out: no comparison holds for those.
+    pub fn of_present_values(keys: &[ArrayRef]) -> Result<Self> {
+        let mut ends = Vec::new();
+        for values in keys {
+            let present = filter(values, &is_not_null(values)?)?;
+            let values = if present.is_empty() { &new_null_array(values.data_type(), 1) } else { &present };
+            ends.extend(pick_bounds(values, extremes(values)?)?);
+        }
+        Ok(Self(ends))
+    }
+
+    pub fn unknown(keys: &ZoneKeys) -> Self {
+        Self(keys.schema().fields().iter().map(|field| new_null_array(field.data_type(), 1)).collect())
+    }
+
     pub fn concat(keys: &ZoneKeys, zones: &[&Self]) -> Result<Self> {
         let join = |end: usize| concat(&zones.iter().map(|zones| zones.0[end].as_ref()).collect::<Vec<_>>());
         Ok(Self((0..2 * keys.keys.len()).map(join).collect::<Result<_, _>>()?))
@@ -115,19 +136,12 @@ impl Zones {
         conditions.iter().fold(all, |matches, condition| &matches & &condition.may_match(bounds, zones))
     }
 
-    /// A small Parquet file, which gives every key type a stable stored form, and then its checksum.
+    /// The bounds, and then their checksum.
     pub fn encode(&self, keys: &ZoneKeys) -> Result<Vec<u8>> {
         if self.0.is_empty() {
             return Ok(Vec::new());
         }
-        let properties = WriterProperties::builder()
-            .set_dictionary_enabled(false)
-            .set_statistics_enabled(EnabledStatistics::None)
-            .set_offset_index_disabled(true);
-        let options = ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
-        let mut writer = ArrowWriter::try_new_with_options(Vec::new(), keys.schema(), options)?;
-        writer.write(&RecordBatch::try_new(keys.schema(), self.0.clone())?)?;
-        let mut bytes = writer.into_inner()?;
+        let mut bytes = encode_columns(&RecordBatch::try_new(keys.schema(), self.0.clone())?)?;
         bytes.extend(xxh3_64(&bytes).to_le_bytes());
         Ok(bytes)
     }
@@ -138,12 +152,7 @@ impl Zones {
         }
         let checked = bytes.split_last_chunk().filter(|(file, checksum)| xxh3_64(file).to_le_bytes() == **checksum);
         let (file, _) = checked.ok_or_else(|| ParquetError::General("its key bounds fail their checksum".into()))?;
-        let options = ArrowReaderOptions::new().with_schema(keys.schema());
-        let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(bytes.slice_ref(file), options)?;
-        match builder.with_batch_size(usize::MAX).build()?.next() {
-            Some(batch) => Ok(Self(batch?.columns().to_vec())),
-            None => Ok(Self(keys.schema().fields().iter().map(|field| new_empty_array(field.data_type())).collect())),
-        }
+        Ok(Self(decode_columns(keys.schema(), bytes.slice_ref(file))?.columns().to_vec()))
     }
 }
 
@@ -155,7 +164,7 @@ pub(crate) fn unpack(array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
     }
 }
 
-fn unpacked_type(ty: &DataType) -> DataType {
+pub(crate) fn unpacked_type(ty: &DataType) -> DataType {
     if let DataType::Dictionary(_, values) = ty { values.as_ref().clone() } else { ty.clone() }
 }
 

@@ -134,7 +134,11 @@ impl Rows {
         }
         let predicate = builder.build();
         for column in &mut self.columns {
-            *column = predicate.filter(column)?;
+            *column = match column.data_type() {
+                // Arrow would copy these run by run, which costs more than filtering values does.
+                DataType::Null => Arc::new(NullArray::new(predicate.count())),
+                _ => predicate.filter(column)?,
+            };
         }
         self.count = predicate.count();
         Ok(())

@@ -55,6 +55,14 @@ impl Layout {
         })
     }
 
+    /// For finding out only whether rows may meet the conditions that come before the fold. It stops short of one
+    /// that could answer differently when the rows are read again.
+    pub fn conditions_only(&self, table: &Table) -> Result<Self> {
+        let over_table = |condition: &Expr| condition.map_columns(&|position| self.columns[position]);
+        let repeatable = self.before_fold.iter().take_while(|condition| condition.is_deterministic());
+        Self::alone(table, &[], &repeatable.map(over_table).collect::<Vec<_>>())
+    }
+
     pub fn filters_before_fold(&self) -> bool {
         !self.before_fold.is_empty()
     }

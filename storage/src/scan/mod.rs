@@ -1,20 +1,29 @@
 //! Reads a table from a snapshot: prunes parts and granules, folds if asked to, filters, and splits the work.
 
+mod explain;
 mod filter;
 mod layout;
+mod pruning;
+mod selection;
 mod split;
+mod status;
 
 use std::sync::Arc;
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt, stream};
 use rollhouse_config::{Engine, Fold, Table};
 use rollhouse_formats::{ColumnType, default_column};
 use rollhouse_sql::Expr;
 
+pub use self::explain::PruningStep;
 use self::layout::Layout;
-use self::split::{Piece, Selection, split};
+use self::pruning::Pruning;
+use self::selection::Selection;
+use self::split::{Piece, split};
+pub(crate) use self::status::IndexUsage;
+pub use self::status::{IndexStatus, ScanStats, part_time_range};
 use crate::merge::{Folds, input_memory_bytes, merge};
-use crate::part::ZoneKeys;
+use crate::skip::Access;
 use crate::sort::follows_from;
 use crate::{Batches, Part, Result, Snapshot};
 
@@ -41,53 +50,130 @@ pub struct Scan {
     pub filter: Option<Expr>,
     pub folding: Folding,
     pub max_streams: usize,
+    pub use_skip_indexes: bool,
+    /// Reads only these parts of the table.
+    pub parts: Option<Vec<Arc<Part>>>,
+    pub stats: Arc<ScanStats>,
+}
+
+impl Scan {
+    /// Every column of every row as stored, in one stream.
+    pub fn all(table: Arc<Table>) -> Self {
+        Self {
+            columns: (0..table.columns.len()).collect(),
+            table,
+            filter: None,
+            folding: Folding::None,
+            max_streams: 1,
+            use_skip_indexes: true,
+            parts: None,
+            stats: Arc::default(),
+        }
+    }
+}
+
+/// A scan's filter, taken apart.
+struct Conditions {
+    folding: Folding,
+    all: Vec<Expr>,
+    before_fold: Vec<Expr>,
+    after_fold: Vec<Expr>,
+}
+
+struct Plan {
+    scan: Scan,
+    conditions: Conditions,
+    pruning: Pruning,
+    parts: Vec<Arc<Part>>,
+    usage: Arc<IndexUsage>,
+}
+
+impl Folding {
+    fn joins(self, left: &Part, right: &Part) -> bool {
+        match self {
+            Self::None => false,
+            Self::WithinPartitions => left.partition_id == right.partition_id,
+            Self::Final => true,
+        }
+    }
 }
 
 impl Snapshot {
     /// Gives at least one stream. Nothing is read until they are polled, and reading them in order
     /// gives parts in order.
     pub fn scan(self: &Arc<Self>, scan: Scan) -> Result<Vec<Batches>> {
+        let (stats, max_streams) = (scan.stats.clone(), scan.max_streams);
+        let conditions = Conditions::of(&scan)?;
+        let pruning = Pruning::new(&scan, &conditions);
+        let parts = pruning.parts(self, &scan)?;
+        let plan = Plan { scan, conditions, pruning, parts, usage: self.index_usage.clone() };
+        if let Some(pieces) = plan.pieces(Access::MemoryOnly).now_or_never() {
+            return Ok(split(pieces?, max_streams).into_iter().map(|own| read_pieces(own, stats.clone())).collect());
+        }
+
+        // Indexes have to be read. The streams wait for that together, and then share evenly what is left.
+        let count = split(plan.unpruned_pieces()?, max_streams).len();
+        let shares = async move { plan.pieces(Access::Files).await.map(|pieces| Arc::new(split(pieces, count))) };
+        let shares = shares.boxed().shared();
+        let stream = |number: usize| {
+            let stats = stats.clone();
+            let own = shares.clone().map_ok(move |shares| shares.get(number).cloned().unwrap_or_default());
+            own.map_ok(|own| read_pieces(own, stats)).try_flatten_stream().boxed()
+        };
+        Ok((0..count).map(stream).collect())
+    }
+}
+
+impl Conditions {
+    fn of(scan: &Scan) -> Result<Self> {
         let table = &scan.table;
         let folding = effective_folding(table, scan.folding);
-        let mut conditions = scan.filter.as_ref().map_or_else(Vec::new, Expr::conjuncts);
+        let mut all = scan.filter.as_ref().map_or_else(Vec::new, Expr::conjuncts);
         if scan.folding == Folding::Final {
-            conditions.extend(some_sum_is_not_zero(table)?);
+            all.extend(some_sum_is_not_zero(table)?);
         }
         // A condition may come before the fold only if all the rows that fold together agree on it.
         let mut keys = table.order_by.clone();
         keys.extend(table.partition_by.iter().filter(|_| folding == Folding::WithinPartitions).cloned());
-        let (before_fold, after_fold): (Vec<_>, Vec<_>) = conditions
-            .iter()
-            .cloned()
-            .partition(|condition| folding == Folding::None || follows_from(condition, &keys));
+        let (before_fold, after_fold) =
+            all.iter().cloned().partition(|condition| folding == Folding::None || follows_from(condition, &keys));
+        Ok(Self { folding, all, before_fold, after_fold })
+    }
+}
 
-        let zone_keys = ZoneKeys::of(table);
-        let pruning: Arc<[Expr]> =
-            before_fold.iter().filter(|condition| zone_keys.bear_on(condition)).cloned().collect();
-        let parts = self.matching_parts(table.id, &zone_keys, &pruning)?;
-        let select = |part: Arc<Part>| Selection::new(table, part, &pruning);
-        let selections: Vec<_> = parts.into_iter().map(select).filter(|selection| !selection.is_empty()).collect();
+impl Plan {
+    async fn pieces(&self, access: Access) -> Result<Vec<Piece>> {
+        if self.pruning.keeps_everything() {
+            return self.unpruned_pieces();
+        }
+        let pruned = self.pruning.granules(&self.parts, access).await?;
+        self.usage.record(&self.scan.table, &pruned);
+        let left = pruned.iter().filter(|part| !part.granules.is_empty());
+        self.group(left.map(|part| Selection::pruned(&self.scan.table, part)).collect())
+    }
 
-        let alone = Arc::new(Layout::alone(table, &scan.columns, &conditions)?);
+    fn unpruned_pieces(&self) -> Result<Vec<Piece>> {
+        self.group(self.parts.iter().map(|part| Selection::whole(&self.scan.table, part)).collect())
+    }
+
+    fn group(&self, selections: Vec<Selection>) -> Result<Vec<Piece>> {
+        let (Scan { table, columns, .. }, conditions) = (&self.scan, &self.conditions);
+        let alone = Arc::new(Layout::alone(table, columns, &conditions.all)?);
         let mut folded = None;
         let mut pieces = Vec::new();
-        for group in selections.chunk_by(|left, right| match folding {
-            Folding::None => false,
-            Folding::WithinPartitions => left.part.partition_id == right.part.partition_id,
-            Folding::Final => true,
-        }) {
+        for group in selections.chunk_by(|left, right| conditions.folding.joins(&left.part, &right.part)) {
             let layout = match (group, &folded) {
                 // A part's own rows are folded already.
                 ([_], _) => &alone,
                 (_, Some(folded)) => folded,
                 (_, None) => {
-                    let layout = Layout::merged(table, &scan.columns, &before_fold, &after_fold)?;
+                    let layout = Layout::merged(table, columns, &conditions.before_fold, &conditions.after_fold)?;
                     folded.insert(Arc::new(layout))
                 }
             };
             pieces.push(Piece::new(group.to_vec(), layout.clone()));
         }
-        Ok(split(pieces, scan.max_streams).into_iter().map(read_pieces).collect())
+        Ok(pieces)
     }
 }
 
@@ -95,8 +181,8 @@ impl Snapshot {
 pub(crate) async fn merged_rows(table: &Arc<Table>, parts: &[Arc<Part>]) -> Result<Batches> {
     let columns: Vec<_> = (0..table.columns.len()).collect();
     let layout = Layout::merged(table, &columns, &[], &[])?;
-    let selections = parts.iter().map(|part| Selection::new(table, part.clone(), &Arc::from([])));
-    read_piece(Piece::new(selections.collect(), Arc::new(layout))).await
+    let selections = parts.iter().map(|part| Selection::whole(table, part));
+    read_piece(Piece::new(selections.collect(), Arc::new(layout)), Arc::default()).await
 }
 
 fn effective_folding(table: &Table, asked: Folding) -> Folding {
@@ -127,15 +213,15 @@ fn some_sum_is_not_zero(table: &Table) -> Result<Option<Expr>> {
     Ok(condition.map(Expr::condition).transpose()?)
 }
 
-fn read_pieces(pieces: Vec<Piece>) -> Batches {
+fn read_pieces(pieces: Vec<Piece>, stats: Arc<ScanStats>) -> Batches {
     let at_once = if pieces.iter().all(|piece| piece.bytes <= SMALL_READ_BYTES) { SMALL_READS_AT_ONCE } else { 1 };
-    stream::iter(pieces).map(read_piece).buffered(at_once).try_flatten().boxed()
+    stream::iter(pieces).map(move |piece| read_piece(piece, stats.clone())).buffered(at_once).try_flatten().boxed()
 }
 
-async fn read_piece(piece: Piece) -> Result<Batches> {
+async fn read_piece(piece: Piece, stats: Arc<ScanStats>) -> Result<Batches> {
     let Piece { selections, layout, .. } = piece;
     let memory_bytes = input_memory_bytes(selections.len());
-    let read = |selection: Selection| selection.read(layout.clone(), memory_bytes);
+    let read = |selection: Selection| selection.read(layout.clone(), memory_bytes, stats.clone());
     let rows = match <[_; 1]>::try_from(selections) {
         Ok([selection]) => read(selection).await?,
         Err(selections) => {

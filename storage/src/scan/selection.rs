@@ -1,0 +1,140 @@
+//! The granules of a part that a scan reads, or one stream's share of them.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, RecordBatchOptions};
+use futures::{StreamExt, TryStreamExt, stream};
+use rollhouse_config::Table;
+
+use super::ScanStats;
+use super::layout::Layout;
+use super::pruning::Pruned;
+use crate::part::{PartIndex, Read};
+use crate::{Batches, Part, Result};
+
+/// The most rows that a batch with no columns stands for, since a reader may compute a value for each.
+const COUNTED_BATCH_ROWS: usize = 1 << 16;
+/// When skip indexes leave no more than one granule in this many, most of those may be false positives.
+const NEEDLE_SHARE: usize = 8;
+
+#[derive(Clone)]
+pub(super) struct Selection {
+    pub table: Arc<Table>,
+    pub part: Arc<Part>,
+    /// `None` for all.
+    granules: Option<Arc<[usize]>>,
+    seeks_needle: bool,
+    /// Out of `whole`.
+    share: Range<usize>,
+    whole: usize,
+}
+
+impl Selection {
+    pub fn whole(table: &Arc<Table>, part: &Arc<Part>) -> Self {
+        Self { table: table.clone(), part: part.clone(), granules: None, seeks_needle: false, share: 0..1, whole: 1 }
+    }
+
+    pub fn pruned(table: &Arc<Table>, pruned: &Pruned) -> Self {
+        Self {
+            granules: Some(pruned.granules.as_slice().into()),
+            seeks_needle: pruned.granules.len() * NEEDLE_SHARE <= pruned.after_primary_index,
+            ..Self::whole(table, &pruned.part)
+        }
+    }
+
+    pub fn share(&self, share: Range<usize>, whole: usize) -> Self {
+        Self { share, whole, ..self.clone() }
+    }
+
+    /// About how much there is to decode.
+    pub fn bytes(&self, columns: &[usize]) -> usize {
+        match self.part.loaded_index() {
+            Some(index) => self.granules(index).iter().map(|&granule| index.decoded_bytes(granule, columns)).sum(),
+            None => {
+                let stored_per_column = self.part.bytes as usize / self.table.columns.len();
+                stored_per_column.max(self.part.rows as usize * size_of::<u32>()) * columns.len()
+            }
+        }
+    }
+
+    /// The rows, filtered by the conditions that come before the fold.
+    pub async fn read(self, layout: Arc<Layout>, memory_bytes: usize, stats: Arc<ScanStats>) -> Result<Batches> {
+        let rows = if layout.columns.is_empty() {
+            let (schema, rows) = (layout.schema.clone(), self.share_of(self.part.rows as usize).len());
+            let counts = (0..rows).step_by(COUNTED_BATCH_ROWS).map(move |start| {
+                let count = COUNTED_BATCH_ROWS.min(rows - start);
+                stats.count(count, 0);
+                let options = RecordBatchOptions::new().with_row_count(Some(count));
+                Ok(RecordBatch::try_new_with_options(schema.clone(), Vec::new(), &options)?)
+            });
+            stream::iter(counts).boxed()
+        } else {
+            let index = self.part.index(&self.table).await?.clone();
+            let (columns, coded_strings) = (layout.columns.clone(), layout.filters_before_fold());
+            let granules = self.granules(&index);
+            let read = Read { part: self.part.clone(), index, granules, columns, coded_strings, memory_bytes };
+            match self.first_pass(&layout)? {
+                Some(tested) => {
+                    let granules = granules_with_matches(read.clone(), &tested, stats.clone()).await?;
+                    counted(Read { granules, ..read }, stats, false).await?
+                }
+                None => counted(read, stats, true).await?,
+            }
+        };
+        let mut filter = layout.filter_before_fold();
+        Ok(rows.map(move |rows| filter.apply(rows?)).boxed())
+    }
+
+    /// The conditions alone, if it is likely to pay to find the granules that meet them before reading the rest.
+    fn first_pass(&self, layout: &Layout) -> Result<Option<Layout>> {
+        let tested = self.seeks_needle.then(|| layout.conditions_only(&self.table)).transpose()?;
+        let all_bytes = || self.bytes(&layout.columns);
+        Ok(tested.filter(|tested| !tested.columns.is_empty() && 2 * self.bytes(&tested.columns) < all_bytes()))
+    }
+
+    fn granules(&self, index: &PartIndex) -> Vec<usize> {
+        match &self.granules {
+            Some(granules) => granules[self.share_of(granules.len())].to_vec(),
+            None => self.share_of(index.granule_count()).collect(),
+        }
+    }
+
+    fn share_of(&self, items: usize) -> Range<usize> {
+        let scaled = |point: usize| (items as u128 * point as u128 / self.whole as u128) as usize;
+        scaled(self.share.start)..scaled(self.share.end)
+    }
+}
+
+/// A batch counts for its share of the granules' bytes, as it may hold strings that are not spelt out.
+async fn counted(read: Read, stats: Arc<ScanStats>, are_rows_new: bool) -> Result<Batches> {
+    let mut rows_left: usize = read.granules.iter().map(|&granule| read.index.granule_rows(granule)).sum();
+    let mut bytes_left: usize = read.granules.iter().map(|&at| read.index.decoded_bytes(at, &read.columns)).sum();
+    let count = move |batch: &RecordBatch| {
+        let rows = batch.num_rows().min(rows_left);
+        let bytes = bytes_left * rows / rows_left.max(1);
+        (rows_left, bytes_left) = (rows_left - rows, bytes_left - bytes);
+        stats.count(if are_rows_new { rows } else { 0 }, bytes);
+    };
+    Ok(read.start().await?.inspect_ok(count).boxed())
+}
+
+/// Reads only the columns of `tested`, so that the others are not fetched for the granules that hold no match.
+async fn granules_with_matches(read: Read, tested: &Layout, stats: Arc<ScanStats>) -> Result<Vec<usize>> {
+    let sized = |&granule: &usize| (granule, read.index.granule_rows(granule));
+    let mut unread: Vec<_> = read.granules.iter().rev().map(sized).collect();
+    let mut batches = counted(Read { columns: tested.columns.clone(), ..read }, stats, true).await?;
+    let (mut filter, mut matching) = (tested.filter_before_fold(), Vec::new());
+    while let Some(mut rows) = batches.try_next().await? {
+        while let Some((granule, rows_left)) = unread.last_mut().filter(|_| rows.num_rows() > 0) {
+            let length = rows.num_rows().min(*rows_left);
+            if matching.last() != Some(granule) && filter.apply(rows.slice(0, length))?.num_rows() > 0 {
+                matching.push(*granule);
+            }
+            rows = rows.slice(length, rows.num_rows() - length);
+            *rows_left -= length;
+            unread.pop_if(|(_, rows_left)| *rows_left == 0);
+        }
+    }
+    Ok(matching)
+}
