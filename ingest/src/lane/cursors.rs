@@ -22,6 +22,7 @@ pub struct Cursor {
     pub has_moved: bool,
     pub is_at_end: bool,
     pub is_halted: bool,
+    leader: i32,
     /// The offset after the last message that was taken from the consumer, decoded or not.
     taken_to: i64,
 }
@@ -58,6 +59,7 @@ impl Cursors {
                 has_moved: start.is_new || self.cursors.get(index).is_some_and(|halted| halted.has_moved),
                 is_at_end: false,
                 is_halted: false,
+                leader: *leader,
                 taken_to: start.position.offset,
             };
             match self.cursors.get_mut(index) {
@@ -77,6 +79,12 @@ impl Cursors {
         consumer.unassign(&cursor.partition)?;
         // A pause would outlast the assignment.
         if self.turns.leave(index) { consumer.resume([&cursor.partition]) } else { Ok(()) }
+    }
+
+    /// What `assign` takes to go on with a halted partition where it was.
+    pub fn restart(&self, index: usize) -> (Start, i32) {
+        let Cursor { partition, position, leader, .. } = &self.cursors[index];
+        (Start { partition: partition.clone(), position: *position, gap: None, is_new: false }, *leader)
     }
 
     /// Waits up to `timeout` and takes all that is queued, which lets the next fetch go out while this is decoded.

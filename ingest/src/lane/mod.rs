@@ -25,6 +25,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use self::first_start::settled_ledger;
+use self::librarian::Librarian;
 use self::reader::Reader;
 use self::surveyor::Surveyor;
 use self::writer::Writer;
@@ -144,7 +145,7 @@ impl Lane {
                 // The writer ends when the reader has, and all that it handed over is committed.
                 outcome = async { writer.run(batches, &reader).await?; reading.await } => outcome?,
                 restart = surveyor.run(halts, &reader) => return Err(restart),
-                restart = librarian::serve(self, registry.as_deref(), schema_requests, &reader) => return Err(restart),
+                restart = Librarian::new(self, registry.as_deref()).run(schema_requests, &reader) => return Err(restart),
                 () = async {
                     if timeout(SETTLING_TIME, stop.cancelled()).await.is_err() {
                         self.progress.clear_problem(self.index, Stage::Run);

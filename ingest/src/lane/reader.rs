@@ -1,9 +1,10 @@
 //! The thread that polls the consumer and decodes messages into batches.
 
+use std::collections::HashMap;
 use std::sync::{Arc, mpsc as blocking};
 use std::time::{Duration, Instant};
 
-use rdkafka::error::RDKafkaErrorCode;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rollhouse_config::Source;
 use rollhouse_formats::{DecodeError, Message, Needs, SchemaId};
 use tokio::sync::mpsc;
@@ -22,8 +23,8 @@ use crate::start::Start;
 
 /// Everything that concerns the reader wakes it, so this is only a bound.
 const LONGEST_POLL: Duration = Duration::from_secs(60);
-/// When a schema takes longer than this, what was read before its message is committed meanwhile.
-const SCHEMA_PATIENCE: Duration = Duration::from_millis(250);
+/// When a schema takes longer than this, the partition that needs it is set aside, and the others are read.
+const SCHEMA_PATIENCE: Duration = Duration::from_millis(500);
 
 /// The reader has given a partition up until it is started again. The client would carry on after some failures,
 /// leaving out what it could not read.
@@ -36,8 +37,7 @@ pub struct Halt {
 
 enum Command {
     Start(Vec<(Start, i32)>),
-    /// The answer to the last request for a schema.
-    Schema(Verdict),
+    Schema(SchemaId, Verdict),
     /// The writer can take another batch.
     WriterIsFree,
     /// Hand over what is in hand, and end.
@@ -57,8 +57,8 @@ impl ReaderHandle {
         self.send(Command::Start(starts));
     }
 
-    pub fn schema(&self, verdict: Verdict) {
-        self.send(Command::Schema(verdict));
+    pub fn schema(&self, id: SchemaId, verdict: Verdict) {
+        self.send(Command::Schema(id, verdict));
     }
 
     pub fn writer_is_free(&self) {
@@ -91,7 +91,10 @@ pub struct Reader {
     commands: blocking::Receiver<Command>,
     /// Kept for the time between polls, when no message of an earlier assignment is in hand.
     pending_starts: Vec<(Start, i32)>,
-    schema: Option<Verdict>,
+    /// The schemas that were asked for and have not come, each with the partitions that were set aside for it.
+    awaited: HashMap<SchemaId, Vec<usize>>,
+    /// Those that have come, until the decoder next asks for them.
+    verdicts: HashMap<SchemaId, Verdict>,
     writer_is_free: bool,
     is_finishing: bool,
     batches: mpsc::Sender<Batch>,
@@ -116,7 +119,8 @@ impl Reader {
             timer: FlushTimer::new(source.flush_interval, Instant::now()),
             commands,
             pending_starts: Vec::new(),
-            schema: None,
+            awaited: HashMap::new(),
+            verdicts: HashMap::new(),
             writer_is_free: true,
             is_finishing: false,
             batches,
@@ -146,9 +150,7 @@ impl Reader {
                 continue;
             }
             let in_hand = self.cursors.take(&consumer, timeout.min(LONGEST_POLL));
-            for polled in
-                in_hand.map_err(|error| Restart::Failed(format!("cannot go on reading: {}", cause(&error))))?
-            {
+            for polled in in_hand.map_err(cannot_go_on)? {
                 polled.runs().try_for_each(|run| self.read(&run))?;
             }
         }
@@ -157,7 +159,11 @@ impl Reader {
     fn obey(&mut self, command: Command) -> Result<(), Restart> {
         match command {
             Command::Start(starts) => self.pending_starts.extend(starts),
-            Command::Schema(verdict) => self.schema = Some(verdict),
+            Command::Schema(id, verdict) => {
+                self.verdicts.insert(id, verdict);
+                let set_aside = self.awaited.remove(&id).unwrap_or_default();
+                self.pending_starts.extend(set_aside.into_iter().map(|index| self.cursors.restart(index)));
+            }
             Command::WriterIsFree => self.writer_is_free = true,
             Command::Finish => self.is_finishing = true,
             Command::Abandon => return Err(Restart::Outdated),
@@ -171,7 +177,7 @@ impl Reader {
         }
         let starts = std::mem::take(&mut self.pending_starts);
         let assigned = self.cursors.assign(&self.consumer, &starts);
-        assigned.map_err(|error| Restart::Failed(format!("cannot start reading: {}", cause(&error))))?;
+        assigned.map_err(cannot_go_on)?;
         for (Start { partition, gap, is_new, .. }, _) in starts {
             if let Some(gap) = gap {
                 self.builder.add_gap(&partition, gap);
@@ -192,7 +198,7 @@ impl Reader {
         for event in run.events() {
             let cursor = &mut self.cursors[index];
             match event {
-                _ if cursor.is_halted || self.is_finishing => break,
+                _ if cursor.is_halted => break,
                 Event::Message(record) if record.offset < cursor.position.offset => {}
                 Event::Message(record) => {
                     cursor.is_at_end = false;
@@ -228,7 +234,7 @@ impl Reader {
         Ok(())
     }
 
-    /// Whether the message is now in the batch. It is not if the reader was told to finish while it lacked a schema.
+    /// Whether the message is now in the batch. It is not if its partition was set aside for want of a schema.
     fn decode<'polled>(
         &mut self,
         index: usize,
@@ -257,7 +263,7 @@ impl Reader {
                     self.builder.reject(partition, &whole, error.to_string());
                     return Ok(true);
                 }
-                Err(DecodeError::NeedsSchema(id)) => match self.wait_for_schema(id)? {
+                Err(DecodeError::NeedsSchema(id)) => match self.wait_for_schema(index, id)? {
                     Some(verdict) => self.builder.learn(id, verdict),
                     None => return Ok(false),
                 },
@@ -265,18 +271,24 @@ impl Reader {
         }
     }
 
-    /// `None` if the reader is to finish.
+    /// If it does not come soon, this sets the partition aside until it does.
     #[cold]
-    fn wait_for_schema(&mut self, id: SchemaId) -> Result<Option<Verdict>, Restart> {
-        self.schema_requests.send(id).map_err(|_| Restart::Outdated)?;
-        while self.schema.is_none() && !self.is_finishing {
-            match self.commands.recv_timeout(SCHEMA_PATIENCE) {
-                Ok(command) => self.obey(command)?,
-                Err(blocking::RecvTimeoutError::Timeout) => self.flush(false)?,
-                Err(blocking::RecvTimeoutError::Disconnected) => return Err(Restart::Outdated),
+    fn wait_for_schema(&mut self, index: usize, id: SchemaId) -> Result<Option<Verdict>, Restart> {
+        if !self.verdicts.contains_key(&id) && !self.awaited.contains_key(&id) {
+            self.awaited.insert(id, Vec::new());
+            self.schema_requests.send(id).map_err(|_| Restart::Outdated)?;
+            let deadline = Instant::now() + SCHEMA_PATIENCE;
+            while self.awaited.contains_key(&id) && !self.is_finishing {
+                let timeout = deadline.saturating_duration_since(Instant::now());
+                let Ok(command) = self.commands.recv_timeout(timeout) else { break };
+                self.obey(command)?;
             }
         }
-        Ok(self.schema.take())
+        if let Some(set_aside) = self.awaited.get_mut(&id) {
+            set_aside.push(index);
+            self.cursors.halt(&self.consumer, index).map_err(cannot_go_on)?;
+        }
+        Ok(self.verdicts.remove(&id))
     }
 
     /// An event that belongs to none of the lane's partitions.
@@ -313,4 +325,8 @@ impl Reader {
         self.timer.flushed(Instant::now(), batch_is_full);
         Ok(())
     }
+}
+
+fn cannot_go_on(error: KafkaError) -> Restart {
+    Restart::Failed(format!("cannot change which partitions are read: {}", cause(&error)))
 }

@@ -103,27 +103,26 @@ async fn rival_replays_store_each_mended_message_once_and_keep_all_else() {
 #[tokio::test]
 async fn a_message_that_a_view_failed_on_is_replayed_with_its_time_and_headers() {
     let brokers = Brokers::new(1);
-    let node = Node::new(&format!(
-        "CREATE TABLE events (text String, at Int64, trace String) ENGINE = MergeTree ORDER BY text;
-         CREATE TABLE topic (text String) ENGINE = Kafka SETTINGS kafka_broker_list = '{}', kafka_topic_list = '{TOPIC}',
-           kafka_group_name = 'g', kafka_format = 'JSONEachRow', kafka_flush_interval_ms = 40;
-         CREATE MATERIALIZED VIEW feed TO events AS
-           SELECT text, toInt64(_timestamp) AS at, _headers['trace'] AS trace FROM topic;
+    let node = Node::new(
+        "CREATE TABLE events (text String, _timestamp_ms DateTime64(3), _headers Map(String, String))
+           ENGINE = MergeTree ORDER BY text;
          CREATE TABLE numbers (n Int64) ENGINE = Null;
          CREATE MATERIALIZED VIEW strict TO numbers AS SELECT toInt64(text) AS n FROM events",
-        brokers.address
-    ))
+    )
     .await;
     brokers.send_at(5000, br#"{"text":"1"}"#, &[("trace", b"a")]);
-    brokers.send_at(6000, br#"{"text":"x"}"#, &[("raw", b"\xff"), ("trace", b"b")]);
-    let sources = rollhouse_ingest::Sources::start(node.store.clone(), Default::default());
-    let name = committed(&sources, 2).await.name;
-    assert_eq!(node.rows(DEAD_LETTERS, &["headers", "encoding"]).await, ["{raw: /w==, trace: Yg==} base64"]);
-    assert_eq!(sources.replay(&name).await.unwrap().still_bad, 1);
+    brokers.send_at(6000, br#"{"text":"x"}"#, &[("trace", b"b"), ("trace", b"c")]);
+    let sources = node.start(source(&brokers));
+    committed(&sources, 2).await;
+    assert_eq!(node.rows(DEAD_LETTERS, &["headers", "encoding"]).await, ["{trace: b, trace: c} utf-8"]);
+    assert_eq!(sources.replay("events").await.unwrap().still_bad, 1);
     node.define("DROP VIEW strict").await;
-    assert_eq!(sources.replay(&name).await, Ok(ReplayReport { replayed: 1, rows: 1, still_bad: 0 }));
+    assert_eq!(sources.replay("events").await, Ok(ReplayReport { replayed: 1, rows: 1, still_bad: 0 }));
     sources.shutdown().await;
-    assert_eq!(node.rows("events", &["text", "at", "trace"]).await, ["1 5 a", "x 6 b"]);
+    assert_eq!(
+        node.rows("events", &["text", "_timestamp_ms", "_headers"]).await,
+        ["1 1970-01-01T00:00:05Z {trace: a}", "x 1970-01-01T00:00:06Z {trace: b, trace: c}"]
+    );
     assert_eq!(node.rows(DEAD_LETTERS, &["reason"]).await, [""; 0]);
 }
 

@@ -1,5 +1,6 @@
 //! Avro from a schema registry, and what each of its answers leads to.
 
+use rdkafka::producer::BaseRecord;
 use rollhouse_config::{Connection, Registry, RegistryAuth, Source};
 use rollhouse_formats::{AvroFormat, MessageFormat};
 use rollhouse_ingest::{ControlError, SourceState, sample};
@@ -58,18 +59,21 @@ async fn only_no_such_schema_makes_a_dead_letter_and_every_other_answer_is_waite
 }
 
 #[tokio::test]
-async fn a_source_stops_while_the_registry_is_silent_and_loses_nothing() {
-    let (brokers, node, web) = (Brokers::new(1), Node::new(EVENTS).await, Web::start().await);
+async fn a_silent_registry_holds_up_neither_other_partitions_nor_a_stop() {
+    let (brokers, node, web) = (Brokers::new(2), Node::new(EVENTS).await, Web::start().await);
     web.json("/schemas/ids/1", json!({"schema": NUMBER}));
     send(&brokers, &[(1, 0), (2, 1), (1, 2)]);
     let sources = node.start(avro(&brokers, &web.url));
     until(|| (web.requests().len() == 2).then_some(()).ok_or_else(|| format!("{:?}", web.requests()))).await;
+    let producer = brokers.producer(&[]);
+    producer.send(BaseRecord::<(), _>::to(TOPIC).partition(1).payload(&[0, 0, 0, 0, 1, 6])).unwrap();
+    status(&sources, |status| status.counters.messages == 2).await;
     sources.shutdown().await;
-    assert_eq!(node.numbers().await, [0]);
+    assert_eq!(node.numbers().await, [0, 3]);
 
     web.json("/schemas/ids/2", json!({"schema": NUMBER}));
     node.ingest(avro(&brokers, &web.url), 2).await;
-    assert_eq!(node.numbers().await, [0, 1, 2]);
+    assert_eq!(node.numbers().await, [0, 1, 2, 3]);
 }
 
 #[tokio::test]
