@@ -65,6 +65,7 @@ fn pruning_lines(step: PruningStep) -> Vec<String> {
         None => {
             lines.push("      Keys:".to_owned());
             lines.extend(step.keys.iter().map(|key| format!("        {key}")));
+            lines.push(format!("      Condition: {}", step.description));
         }
     }
     lines.push(format!("      Parts: {}/{}", step.parts.0, step.parts.1));
