@@ -1,10 +1,11 @@
 //! What a statement or a config does to the definitions.
 
 use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
 
 use rollhouse_sql::TableName;
 
-use crate::Schema;
+use crate::{Period, Schema, Table, TtlAction};
 
 #[derive(Clone, Debug)]
 pub struct Change {
@@ -40,7 +41,24 @@ pub enum Action {
     Adopt,
     /// The config lets go of something, which stays.
     Release,
+    /// The rules that delete, move or recompress rows, or reset a column.
     ChangeTtl {
+        from: String,
+        to: String,
+    },
+    StartDownsampling {
+        period: Option<Period>,
+        rule: String,
+    },
+    StopDownsampling {
+        period: Option<Period>,
+        rule: String,
+    },
+    /// Holds the index's definition.
+    AddIndex(String),
+    /// Holds the index's name.
+    DropIndex(String),
+    ChangePolicy {
         from: String,
         to: String,
     },
@@ -49,6 +67,15 @@ pub enum Action {
 }
 
 impl Change {
+    /// The tables that may already hold rows, and that now have a deleting rule which they lacked `before`.
+    pub fn tables_with_new_deleting_rules(&self, before: &Schema) -> Vec<&Arc<Table>> {
+        let has_new_rule = |table: &&Arc<Table>| {
+            let mut deleting = table.ttl.iter().filter(|rule| rule.action == TtlAction::Delete);
+            before.table_by_id(table.id).is_some_and(|old| deleting.any(|rule| !old.has_rule(rule)))
+        };
+        self.schema.tables().filter(has_new_rule).collect()
+    }
+
     pub(crate) fn none(schema: &Schema) -> Self {
         Self { schema: schema.clone(), steps: Vec::new(), populate: Vec::new() }
     }
@@ -64,6 +91,7 @@ impl Change {
 impl Display for Step {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let object = &self.object;
+        let to = |period: &Option<Period>| period.map(|period| format!(" to {period} buckets")).unwrap_or_default();
         match &self.action {
             Action::Create => write!(f, "create {object}"),
             Action::CreateAndFill => write!(f, "create {object} and fill it from history"),
@@ -72,6 +100,15 @@ impl Display for Step {
             Action::Adopt => write!(f, "adopt {object} into the config"),
             Action::Release => write!(f, "keep {object}, which is no longer in the config"),
             Action::ChangeTtl { from, to } => write!(f, "change the TTL of {object} from {from} to {to}"),
+            Action::StartDownsampling { period, rule } => write!(f, "downsample {object}{}: `{rule}`", to(period)),
+            Action::StopDownsampling { period, rule } => {
+                write!(f, "stop downsampling {object}{}: `{rule}`", to(period))
+            }
+            Action::AddIndex(index) => write!(f, "add `{index}` to {object}, and build it for the stored rows"),
+            Action::DropIndex(name) => write!(f, "drop the index `{name}` of {object}"),
+            Action::ChangePolicy { from, to } => {
+                write!(f, "change the storage policy of {object} from `{from}` to `{to}`")
+            }
             Action::Reword => write!(f, "update the wording of {object}"),
         }
     }

@@ -1,9 +1,11 @@
 //! TOML and DDL to validated definitions, and the plan from stored definitions to wanted ones.
 //!
 //! Both lower to the syntax trees of `rollhouse_sql`, and `table/` and `view/` validate those. A `Schema` holds the
-//! result. `file/` reads a config, `rollup/` derives a `[[view]]`'s table, and `plan/` compares wanted with stored.
+//! result. `file/` reads a config, `rollup/` derives a `[[view]]`'s table, `downsample/` derives TTL rules, and `plan/`
+//! compares wanted with stored. `source/` says how Kafka is read, and `tiers` where parts may be kept.
 
 mod change;
+mod downsample;
 mod file;
 mod identity;
 mod period;
@@ -11,12 +13,14 @@ mod plan;
 mod resolution;
 mod rollup;
 mod schema;
+mod secret;
 mod settings;
 mod source;
 mod syntax;
 mod table;
 #[cfg(test)]
 mod testing;
+mod tiers;
 mod time_bucket;
 mod view;
 
@@ -26,7 +30,12 @@ pub use identity::{ObjectId, Origin};
 pub use period::Period;
 pub use resolution::Resolution;
 pub use schema::{DEFAULT_DATABASE, SYSTEM_DATABASE, Schema, StoredDefinition};
+pub use secret::Secret;
 pub use settings::check_query_setting;
-pub use source::Source;
-pub use table::{Codec, Column, Compression, Encoding, Engine, Fold, Table, TtlRule};
+pub use source::{Connection, OAuth, Registry, RegistryAuth, Source, StartAt};
+pub use table::{
+    Codec, Column, Compression, Downsampling, Encoding, Engine, Fold, IndexKind, KafkaTable, SkipIndex, Table,
+    TtlAction, TtlRule,
+};
+pub use tiers::{DEFAULT_DISK, DEFAULT_POLICY, Disk, DiskLocation, Policy, Tiers, Volume};
 pub use view::{View, column_definitions};

@@ -7,7 +7,7 @@ use rollhouse_sql::{Expr, ExprKind};
 use crate::time_bucket::TimeBucket;
 use crate::{Period, Schema, Table};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Resolution {
     pub period: Period,
     pub zone: Tz,
@@ -28,7 +28,10 @@ impl Schema {
 
     fn rounding(&self, source: &Table, time: &Expr) -> Option<Resolution> {
         let inner = match time.kind() {
-            ExprKind::Column(column) if time.ty().is_temporal() => Some(self.resolution(source, *column)),
+            // Beyond the table's own columns are virtual ones, which nothing has rounded.
+            ExprKind::Column(column) if time.ty().is_temporal() && *column < source.columns.len() => {
+                Some(self.resolution(source, *column))
+            }
             ExprKind::Call { arguments, .. } => arguments.iter().find_map(|argument| self.rounding(source, argument)),
             _ => None,
         };

@@ -6,6 +6,8 @@ use rollhouse_sql::ast::{Literal, Setting};
 use rollhouse_sql::{Error, ErrorKind, Result, suggestion};
 
 pub(crate) const QUERY_TUNING: &[&str] = &[
+    "allow_experimental_full_text_index",
+    "allow_experimental_inverted_index",
     "allow_suspicious_codecs",
     "allow_suspicious_low_cardinality_types",
     "alter_sync",
@@ -16,6 +18,7 @@ pub(crate) const QUERY_TUNING: &[&str] = &[
     "compile_expressions",
     "database_atomic_wait_for_drop_and_detach_synchronously",
     "enable_filesystem_cache",
+    "enable_full_text_index",
     "input_format_parallel_parsing",
     "load_balancing",
     "log_comment",
@@ -52,6 +55,7 @@ pub(crate) const MERGE_TREE_TUNING: &[&str] = &[
     "max_parts_in_total",
     "max_suspicious_broken_parts",
     "merge_max_block_size",
+    "merge_with_recompression_ttl_timeout",
     "merge_with_ttl_timeout",
     "min_age_to_force_merge_on_partition_only",
     "min_age_to_force_merge_seconds",
@@ -78,7 +82,11 @@ pub(crate) const KAFKA_TUNING: &[&str] = &[
 
 /// Accepts a query setting that only tunes ClickHouse, and refuses any other by name.
 pub fn check_query_setting(setting: &Setting) -> Result<()> {
-    check_tuning(setting, QUERY_TUNING, &[])
+    match setting.name.as_str() {
+        "materialize_ttl_after_modify" if flag_value(setting)? => Ok(()),
+        "materialize_ttl_after_modify" => Err(wrong_value(setting, "1, since a changed TTL always reaches old parts")),
+        _ => check_tuning(setting, QUERY_TUNING, &["materialize_ttl_after_modify"]),
+    }
 }
 
 /// `honoured` lists the settings that the caller has dealt with, so that they are suggested too.

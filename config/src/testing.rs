@@ -3,19 +3,34 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use rollhouse_sql::{Result, TableName, parse_script};
+use arrow::array::{ArrayRef, UInt32Array};
+use arrow::compute::take;
+use rollhouse_aggregates::group_rows;
+use rollhouse_formats::{ColumnBuilder, text_column};
+use rollhouse_sql::ast::{AlterAction, Statement};
+use rollhouse_sql::{Expr, Result, TableName, parse_script};
 
-use crate::{Change, Config, ConfigError, DEFAULT_DATABASE, Schema, Table};
+use crate::{Change, Config, ConfigError, DEFAULT_DATABASE, Schema, Source, Table, TtlAction};
 
 pub fn name(name: &str) -> TableName {
     TableName::new(DEFAULT_DATABASE, name)
 }
 
-pub fn try_apply(schema: &Schema, script: &str) -> Result<Schema> {
+/// What the last statement does.
+pub fn try_change(schema: &Schema, script: &str) -> Result<Change> {
     let requests = parse_script(script).unwrap_or_else(|error| panic!("{script}: {error}"));
-    requests
-        .iter()
-        .try_fold(schema.clone(), |schema, request| Ok(schema.apply(&request.statement, DEFAULT_DATABASE)?.schema))
+    requests.into_iter().try_fold(Change::none(schema), |Change { schema, .. }, request| match request.statement {
+        Statement::Alter { table, actions } => {
+            let definition = |action| if let AlterAction::Define(change) = action { Some(change) } else { None };
+            let changes: Vec<_> = actions.into_iter().filter_map(definition).collect();
+            schema.alter(&TableName::resolve(&table, DEFAULT_DATABASE), &changes)
+        }
+        statement => schema.apply(&statement, DEFAULT_DATABASE),
+    })
+}
+
+pub fn try_apply(schema: &Schema, script: &str) -> Result<Schema> {
+    Ok(try_change(schema, script)?.schema)
 }
 
 #[track_caller]
@@ -67,4 +82,47 @@ pub fn try_plan_script(script: &str, stored: &Schema) -> Result<Change, ConfigEr
 
 pub fn steps(change: &Change) -> Vec<String> {
     change.steps.iter().map(ToString::to_string).collect()
+}
+
+#[track_caller]
+pub fn config(toml: &str) -> Config {
+    Config::parse(toml, Path::new("rollhouse.toml")).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// Sorted, and with paths cut down to their last name.
+pub fn properties(source: &Source) -> String {
+    let pairs = source.connection.properties.iter();
+    let mut shown: Vec<_> =
+        pairs.map(|(name, value)| format!("{name}={}", value.expose().rsplit('/').next().unwrap())).collect();
+    shown.sort();
+    shown.join(" ")
+}
+
+/// What one of the table's `GROUP BY` rules makes of rows that are written as `(1, 'a'), (2, 'b')`.
+pub fn downsampled(table: &Table, rule: usize, rows: &str) -> String {
+    let TtlAction::GroupBy(grouping) = &table.ttl[rule].action else { panic!("not a grouping") };
+    let rows: Vec<Vec<_>> = rows.split("), (").map(|row| row.split(", ").collect()).collect();
+    let column = |index: usize| {
+        let mut builder = ColumnBuilder::new(&table.columns[index].ty);
+        rows.iter().for_each(|row| builder.append_text(row[index].trim_matches(['(', ')', '\''])).unwrap());
+        builder.finish()
+    };
+    let columns: Vec<_> = (0..table.columns.len()).map(column).collect();
+    let evaluate = |exprs: &[Expr]| -> Vec<ArrayRef> {
+        exprs.iter().map(|expr| expr.evaluate(&columns, rows.len()).unwrap()).collect()
+    };
+
+    let keys = evaluate(&grouping.keys);
+    let groups = group_rows(&keys, rows.len()).unwrap();
+    let (count, firsts) = (groups.first_rows.len(), UInt32Array::from(groups.first_rows));
+    let mut slots: Vec<_> = keys.iter().map(|key| take(key, &firsts, None).unwrap()).collect();
+    for call in &grouping.calls {
+        let mut accumulator = call.function.accumulator();
+        accumulator.update(&evaluate(&call.arguments), &groups.ids, count).unwrap();
+        slots.push(accumulator.finish(count).unwrap());
+    }
+    let text = |output: &Expr| text_column(output.ty(), &output.evaluate(&slots, count).unwrap()).unwrap();
+    let outputs: Vec<_> = grouping.outputs.iter().map(text).collect();
+    let row = |row| outputs.iter().map(|output| format!("'{}'", output.value(row))).collect::<Vec<_>>().join(", ");
+    (0..count).map(|index| format!("({})", row(index))).collect::<Vec<_>>().join(", ")
 }

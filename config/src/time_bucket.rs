@@ -39,13 +39,25 @@ impl<'a> TimeBucket<'a> {
         };
         let time = arguments.iter().find(|argument| argument.as_constant().is_none())?;
         let zone = arguments.iter().find_map(|argument| argument.as_str()?.parse().ok());
-        Some(Self { period: Period::new(count, unit)?, time, zone: zone.unwrap_or(time.ty().zone()) })
+        Some(Self { period: Period::new(count, unit)?, time: instant(time), zone: zone.unwrap_or(time.ty().zone()) })
     }
 
     /// Whether rows that share this bucket always share the other.
     pub fn nests_in(&self, other: &Self) -> bool {
         (self.time, self.zone) == (other.time, other.zone) && other.period.is_made_of(self.period)
     }
+}
+
+/// The time without a change of zone, which leaves the moment as it is.
+fn instant(time: &Expr) -> &Expr {
+    use ColumnType::{DateTime, DateTime64};
+    let ExprKind::Call { name: "CAST" | "toTimeZone", arguments, .. } = time.kind() else { return time };
+    let is_same_moment = |inner: &&Expr| match (inner.ty().base(), time.ty().base()) {
+        (DateTime(_), DateTime(_)) => true,
+        (DateTime64 { precision: from, .. }, DateTime64 { precision: to, .. }) => from == to,
+        _ => false,
+    };
+    arguments.first().filter(is_same_moment).map_or(time, instant)
 }
 
 fn interval(interval: &Expr) -> Option<(u64, IntervalUnit)> {

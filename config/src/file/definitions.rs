@@ -3,25 +3,35 @@
 use std::sync::Arc;
 
 use rollhouse_sql::ast::{self, Offset, Statement};
-use rollhouse_sql::{TableName, parse_column, parse_expression, parse_query, parse_script, parse_ttl};
+use rollhouse_sql::{TableName, parse_column, parse_expression, parse_index, parse_query, parse_script, parse_ttl};
 
+use super::downsample::read_downsample;
 use super::error::{ConfigError, Document};
 use super::section::Section;
 use super::sql_map::SqlMap;
 use super::text::Text;
+use super::value::Value;
+use crate::downsample::Downsample;
 use crate::syntax::key_of;
 use crate::{DEFAULT_DATABASE, check_query_setting};
 
 type Result<T> = std::result::Result<T, ConfigError>;
 
+/// What a `[[table]]` and a `[[view]]` both take.
+const SHARED_KEYS: [&str; 8] =
+    ["name", "order_by", "partition_by", "ttl", "indexes", "storage_policy", "downsample", "time_column"];
+
 /// Something that the config asks for. Unqualified names are in the default database.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Wanted {
     pub definition: Definition,
+    /// Still to be turned into TTL rules, which takes the validated table.
+    pub downsample: Option<Downsample>,
     pub map: SqlMap,
 }
 
-#[derive(Clone, Debug)]
+/// Has no `Debug`, since a Kafka table may hold a password.
+#[derive(Clone)]
 pub(crate) enum Definition {
     Database(String),
     Table(Box<ast::CreateTable>),
@@ -52,15 +62,16 @@ impl Wanted {
 }
 
 pub(super) fn read_table(section: &Section<'_>) -> Result<Wanted> {
-    section.check_keys(&["name", "columns", "engine", "order_by", "primary_key", "partition_by", "ttl"])?;
+    section.check_keys(&[&SHARED_KEYS[..], &["columns", "engine", "primary_key", "aggregates"]].concat())?;
     let mut map = SqlMap::section(section.place.clone());
     let name = (&table_name(&section.required_text("name")?)?).into();
     let mut columns = Vec::new();
-    for (name, text) in section.section("columns")?.ok_or_else(|| section.missing("columns"))?.named_texts()? {
+    section.required("columns")?;
+    for (name, text) in section.by_name("columns", Value::text)? {
         let column = map.parse(&text, |rest| parse_column(&name, rest))?;
         columns.push(ast::ColumnDefinition { offset: Offset(map.add(&text)), ..column });
     }
-    let mut engine = read_keys_and_ttl(section, &mut map)?;
+    let mut engine = read_engine_clauses(section, &mut map)?;
     if let Some(text) = section.text("engine")? {
         (engine.name, engine.arguments) = match map.parse(&text, parse_expression)? {
             ast::Expr::Call(call) if call.parameters.is_empty() => (call.name, call.arguments),
@@ -69,29 +80,39 @@ pub(super) fn read_table(section: &Section<'_>) -> Result<Wanted> {
         };
         engine.offset = Offset(map.add(&text));
     }
-    let engine = Some(engine);
-    let table = ast::CreateTable { name, if_not_exists: false, columns, like: None, engine, comment: None, fill: None };
-    Ok(Wanted { definition: Definition::Table(Box::new(table)), map })
+    let (engine, indexes) = (Some(engine), read_indexes(section, &mut map)?);
+    let table = ast::CreateTable {
+        name,
+        if_not_exists: false,
+        columns,
+        indexes,
+        like: None,
+        engine,
+        comment: None,
+        fill: None,
+    };
+    Ok(Wanted { definition: Definition::Table(Box::new(table)), downsample: read_downsample(section, &mut map)?, map })
 }
 
 pub(super) fn read_view(section: &Section<'_>) -> Result<Wanted> {
-    section.check_keys(&["name", "select", "order_by", "partition_by", "ttl"])?;
+    section.check_keys(&[&SHARED_KEYS[..], &["select"]].concat())?;
     let mut map = SqlMap::section(section.place.clone());
     let view = ast::CreateView {
         name: (&table_name(&section.required_text("name")?)?).into(),
         if_not_exists: false,
         to: None,
         columns: Vec::new(),
+        indexes: read_indexes(section, &mut map)?,
         query: map.parse(&section.required_text("select")?, parse_query)?,
-        engine: Some(read_keys_and_ttl(section, &mut map)?),
+        engine: Some(read_engine_clauses(section, &mut map)?),
         populate: true,
     };
-    Ok(Wanted { definition: Definition::Rollup(Box::new(view)), map })
+    Ok(Wanted { definition: Definition::Rollup(Box::new(view)), downsample: read_downsample(section, &mut map)?, map })
 }
 
-fn read_keys_and_ttl(section: &Section<'_>, map: &mut SqlMap) -> Result<ast::Engine> {
+fn read_engine_clauses(section: &Section<'_>, map: &mut SqlMap) -> Result<ast::Engine> {
     let mut key = |name: &str| {
-        let Some(texts) = section.texts(name)? else { return Ok(None) };
+        let Some(texts) = section.read(name, Value::texts)? else { return Ok(None) };
         let mut members = Vec::new();
         for text in &texts {
             members.extend_from_slice(map.parse(text, parse_key)?.tuple_members());
@@ -100,10 +121,25 @@ fn read_keys_and_ttl(section: &Section<'_>, map: &mut SqlMap) -> Result<ast::Eng
     };
     let (order_by, primary_key, partition_by) = (key("order_by")?, key("primary_key")?, key("partition_by")?);
     let mut ttl = Vec::new();
-    for text in section.texts("ttl")?.unwrap_or_default() {
+    for text in section.read("ttl", Value::texts)?.unwrap_or_default() {
         ttl.extend(map.parse(&text, parse_ttl)?);
     }
-    Ok(ast::Engine { order_by, primary_key, partition_by, ttl, ..ast::Engine::default() })
+    let policy = section.text("storage_policy")?.map(|text| ast::Setting {
+        name: "storage_policy".to_owned(),
+        offset: Offset(map.add(&text)),
+        value: ast::Literal::String(text.value),
+    });
+    let settings = Vec::from_iter(policy);
+    Ok(ast::Engine { order_by, primary_key, partition_by, ttl, settings, ..ast::Engine::default() })
+}
+
+fn read_indexes(section: &Section<'_>, map: &mut SqlMap) -> Result<Vec<ast::IndexDefinition>> {
+    let mut indexes = Vec::new();
+    for (name, text) in section.by_name("indexes", Value::text)? {
+        let index = map.parse(&text, |rest| parse_index(&name, rest))?;
+        indexes.push(ast::IndexDefinition { offset: Offset(map.add(&text)), ..index });
+    }
+    Ok(indexes)
 }
 
 /// Takes `site, at` as well as `(site, at)`.
@@ -140,7 +176,7 @@ pub(super) fn read_schema_file(document: &Arc<Document>) -> Result<Vec<Wanted>> 
                 ));
             }
         };
-        Ok(Wanted { definition, map })
+        Ok(Wanted { definition, downsample: None, map })
     };
     requests.into_iter().map(wanted).collect()
 }

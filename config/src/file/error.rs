@@ -1,8 +1,11 @@
 //! A mistake in a config, and where it is.
 
 use std::fmt::{self, Display, Formatter};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use super::redact::{secret_ranges, shown};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub struct ConfigError {
@@ -13,14 +16,14 @@ pub struct ConfigError {
     pub message: String,
 }
 
-#[derive(Debug)]
+/// Has no `Debug`, since its text may hold secrets.
 pub(crate) struct Document {
     pub path: PathBuf,
     pub text: String,
 }
 
 /// A byte of a file.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Place {
     pub document: Arc<Document>,
     pub offset: usize,
@@ -47,10 +50,30 @@ impl Document {
 
 impl Place {
     pub fn error(&self, message: impl Display) -> ConfigError {
-        let number = self.line();
-        let text = self.document.text.lines().nth(number - 1).unwrap_or_default();
-        let line = Some((number, without_secret(text)));
+        self.error_hiding(message, None)
+    }
+
+    /// For a key that is not understood, whose value may be a secret for all that is known.
+    pub fn error_hiding_value(&self, message: impl Display) -> ConfigError {
+        let line = self.line_range();
+        let equals = self.document.text[line.clone()].find('=');
+        self.error_hiding(message, equals.map(|equals| line.start + equals + 1..line.end))
+    }
+
+    pub fn is_in_secret(&self) -> bool {
+        secret_ranges(&self.document.text).any(|range| range.contains(&self.offset))
+    }
+
+    fn error_hiding(&self, message: impl Display, hidden: Option<Range<usize>>) -> ConfigError {
+        let text = &self.document.text;
+        let line = Some((self.line(), shown(text, self.line_range(), secret_ranges(text).chain(hidden))));
         ConfigError { path: self.document.path.clone(), line, message: message.to_string() }
+    }
+
+    fn line_range(&self) -> Range<usize> {
+        let mut lines = self.document.text.split('\n');
+        let start = lines.by_ref().take(self.line() - 1).map(|line| line.len() + 1).sum();
+        start..start + lines.next().map_or(0, str::len)
     }
 
     /// A mistake at the very end is on the last line that holds anything.
@@ -62,16 +85,6 @@ impl Place {
 
 fn line_number(before: &[u8]) -> usize {
     1 + before.iter().filter(|byte| **byte == b'\n').count()
-}
-
-/// Errors end up in logs, and a pasted Kafka table may well hold a password.
-fn without_secret(line: &str) -> String {
-    let lowercase = line.to_ascii_lowercase();
-    let word = ["password", "secret", "token", "registry_url"].iter().filter_map(|word| lowercase.find(word)).min();
-    match word.and_then(|word| Some(word + line[word..].find('=')?)) {
-        Some(equals) => format!("{} [hidden]", &line[..=equals]),
-        None => line.to_owned(),
-    }
 }
 
 impl Display for Place {

@@ -1,12 +1,20 @@
 //! `rollhouse.toml` and its schema file.
 
+mod completion;
+mod connection;
 mod definitions;
+mod downsample;
 mod error;
+mod messages;
+mod redact;
 mod section;
 mod sources;
 mod sql_map;
 mod text;
+mod tiers;
+mod value;
 
+use std::fmt::{self, Debug, Formatter};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,19 +22,29 @@ use std::sync::Arc;
 pub(crate) use definitions::{Definition, Wanted};
 pub use error::ConfigError;
 use error::{Document, Place};
+pub(crate) use redact::without_secrets;
 use section::Section;
 use text::{Environment, Text};
 use toml::de::DeTable;
 
-use crate::{Change, Schema, Source};
+use crate::source::{Cluster, SchemaFolder};
+use crate::{Change, Schema, Source, Tiers};
+
+const KEYS: [&str; 10] =
+    ["schema", "format_schema_path", "server", "storage", "cluster", "source", "table", "view", "disk", "policy"];
 
 /// The default stands for no file at all, whose plan changes nothing. An empty file, in contrast, wants nothing.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Config {
     pub listen: Option<SocketAddr>,
     /// A relative path has been joined to the file's folder.
     pub data_dir: Option<PathBuf>,
+    /// Complete, with what their clusters give them.
     pub sources: Vec<Source>,
+    pub tiers: Tiers,
+    path: Option<PathBuf>,
+    clusters: Vec<Cluster>,
+    schema_folder: SchemaFolder,
     source_places: Vec<Place>,
     wanted: Option<Vec<Wanted>>,
 }
@@ -46,10 +64,24 @@ impl Config {
 
     /// What it takes to get from the stored definitions to the wanted ones.
     pub fn plan(&self, stored: &Schema) -> Result<Change, ConfigError> {
-        let Some(wanted) = &self.wanted else { return Ok(Change::none(stored)) };
-        let change = crate::plan::plan(wanted, stored)?;
+        let change = match &self.wanted {
+            Some(wanted) => crate::plan::plan(wanted, stored)?,
+            None => Change::none(stored),
+        };
+        let schema = &change.schema;
+        for wanted in self.wanted.iter().flatten() {
+            let Some(table) = wanted.name().and_then(|name| schema.own_table(&name)) else { continue };
+            let fits = self.tiers.check_table(table).and_then(|()| self.source_of(table, schema));
+            fits.map_err(|error| wanted.map.error(error))?;
+        }
+        // A table that was made over HTTP may rely on a policy too.
+        schema.tables().try_for_each(|table| self.tiers.check_table(table)).map_err(|error| ConfigError {
+            path: self.path.clone().unwrap_or_else(|| "with no config".into()),
+            line: None,
+            message: error.message,
+        })?;
         for (source, place) in self.sources.iter().zip(&self.source_places) {
-            change.schema.check_source(source).map_err(|error| place.error(error))?;
+            completion::check_source(source, schema).map_err(|error| place.error(error))?;
         }
         Ok(change)
     }
@@ -59,20 +91,25 @@ impl Config {
             let place = document.place(error.span().map_or(0, |span| span.start));
             place.error(format!("this is not valid TOML: {}", error.message()))
         })?;
-        let root = Section::root(document.place(0), entries.get_ref(), environment);
-        root.check_keys(&["schema", "server", "storage", "source", "table", "view"])?;
+        let root = Section::new("the top of the file".to_owned(), document.place(0), entries.get_ref(), environment);
+        root.check_keys(&KEYS)?;
 
-        let mut config = Self::default();
+        let mut config = Self { path: Some(document.path.clone()), ..Self::default() };
         if let Some(server) = root.section("server")? {
             server.check_keys(&["listen"])?;
             config.listen = server.text("listen")?.as_ref().map(listen_address).transpose()?;
         }
         if let Some(storage) = root.section("storage")? {
             storage.check_keys(&["data_dir"])?;
-            config.data_dir = storage.text("data_dir")?.as_ref().map(path_beside).transpose()?;
+            config.data_dir = storage.text("data_dir")?.as_ref().map(Text::path).transpose()?;
+        }
+        config.tiers = tiers::read_tiers(&root)?;
+        config.schema_folder.path = root.text("format_schema_path")?.as_ref().map(Text::path).transpose()?;
+        for section in root.sections("cluster")? {
+            config.clusters.push(sources::read_cluster(&section, &config.clusters)?);
         }
         for section in root.sections("source")? {
-            let (source, place) = sources::read_source(&section)?;
+            let (source, place) = sources::read_source(&section, &config.clusters)?;
             source.check_against(&config.sources).map_err(|error| section.place.error(error))?;
             config.sources.push(source);
             config.source_places.push(place);
@@ -82,10 +119,21 @@ impl Config {
     }
 }
 
+/// Leaves out the file's text and statements, which may hold secrets.
+impl Debug for Config {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("Config").field("listen", &self.listen).field("data_dir", &self.data_dir))
+            .field("sources", &self.sources)
+            .field("clusters", &self.clusters)
+            .field("tiers", &self.tiers)
+            .finish_non_exhaustive()
+    }
+}
+
 fn read_definitions(root: &Section<'_>) -> Result<Vec<Wanted>, ConfigError> {
     let mut wanted = Vec::new();
     if let Some(text) = root.text("schema")? {
-        let path = path_beside(&text)?;
+        let path = text.path()?;
         let unreadable = |reason| text.place.error(format!("cannot read {}: {reason}", path.display()));
         wanted = definitions::read_schema_file(&Document::read(&path).map_err(unreadable)?)?;
     }
@@ -107,14 +155,6 @@ fn listen_address(text: &Text) -> Result<SocketAddr, ConfigError> {
     numeric.as_ref().unwrap_or(&text.value).parse().map_err(|_| {
         text.place.error(format!("{:?} is not an IP address and port: write it like \"127.0.0.1:8123\"", text.value))
     })
-}
-
-/// So that a config means the same from any working directory.
-fn path_beside(text: &Text) -> Result<PathBuf, ConfigError> {
-    if text.value.is_empty() {
-        return Err(text.place.error("the path is empty: give one, or remove the key"));
-    }
-    Ok(text.place.document.path.parent().unwrap_or(Path::new("")).join(&text.value))
 }
 
 #[cfg(test)]

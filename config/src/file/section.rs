@@ -1,11 +1,12 @@
-//! Reads typed values out of a TOML table, and says where a wrong one is.
+//! Reads the keys of a TOML table, and says where a wrong one is.
 
 use rollhouse_sql::suggestion;
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::DeTable;
 
 use super::error::{ConfigError, Place};
 use super::text::{Environment, Text};
+use super::value::Value;
+use crate::Secret;
 
 type Result<T> = std::result::Result<T, ConfigError>;
 
@@ -19,99 +20,109 @@ pub(super) struct Section<'a> {
 }
 
 impl<'a> Section<'a> {
-    pub fn root(place: Place, entries: &'a DeTable<'a>, environment: Environment<'a>) -> Self {
-        Self { title: "the top of the file".to_owned(), place, entries, environment }
+    pub fn new(title: String, place: Place, entries: &'a DeTable<'a>, environment: Environment<'a>) -> Self {
+        Self { title, place, entries, environment }
     }
 
     pub fn check_keys(&self, known: &[&str]) -> Result<()> {
         let Some(key) = self.entries.keys().find(|key| !known.contains(&key.get_ref().as_ref())) else { return Ok(()) };
         let remedy = match key.get_ref().as_ref() {
-            "schema" => "; move it above the first section".to_owned(),
+            "schema" if known.contains(&"schema_file") => "; did you mean `schema_file`?".to_owned(),
+            "schema" | "format_schema_path" => "; move it above the first section".to_owned(),
             typed => suggestion(typed, known),
         };
-        let (title, known) = (&self.title, known.join(", "));
-        Err(self.place_of(key).error(format!("unknown key `{}`: {title} takes {known}{remedy}", key.get_ref())))
+        let message = format!("unknown key `{}`: {} takes {}{remedy}", key.get_ref(), self.title, known.join(", "));
+        // It may be a mistyped `password`.
+        Err(self.place.document.place(key.span().start).error_hiding_value(message))
+    }
+
+    /// Refuses keys that would be ignored. `when` completes "has no meaning".
+    pub fn refuse_keys(&self, keys: &[&str], when: &str) -> Result<()> {
+        let refusal = |value: Value<'_>| value.place.error(format!("`{}` has no meaning {when}: remove it", value.key));
+        keys.iter().find_map(|key| self.get(key)).map(refusal).map_or(Ok(()), Err)
+    }
+
+    pub fn get(&self, key: &str) -> Option<Value<'a>> {
+        let value = self.entries.get(key)?;
+        let place = self.place.document.place(value.span().start);
+        Some(Value { key: key.to_owned(), place, written: value.get_ref(), environment: self.environment })
+    }
+
+    pub fn required(&self, key: &str) -> Result<Value<'a>> {
+        self.get(key).ok_or_else(|| self.missing(key))
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.entries.contains_key(key)
+    }
+
+    /// Reads the key's value, if there is one.
+    pub fn read<T>(&self, key: &str, read: impl FnOnce(&Value<'a>) -> Result<T>) -> Result<Option<T>> {
+        self.get(key).as_ref().map(read).transpose()
+    }
+
+    pub fn text(&self, key: &str) -> Result<Option<Text>> {
+        self.read(key, Value::text)
+    }
+
+    pub fn required_text(&self, key: &str) -> Result<Text> {
+        self.required(key)?.text()
+    }
+
+    pub fn required_secret(&self, key: &str) -> Result<Secret> {
+        self.required(key)?.secret()
     }
 
     /// `[key]`.
     pub fn section(&self, key: &str) -> Result<Option<Self>> {
-        let section = |value| self.child(format!("[{key}]"), value).ok_or_else(|| self.wrong(key, value, "a table"));
-        self.entries.get(key).map(section).transpose()
+        self.read(key, |value| self.section_if_table(key).ok_or_else(|| value.wrong("a table")))
+    }
+
+    /// For a key that has a short form too.
+    pub fn section_if_table(&self, key: &str) -> Option<Self> {
+        self.get(key)?.table(format!("[{key}]"))
     }
 
     /// Each `[[key]]`.
     pub fn sections(&self, key: &str) -> Result<Vec<Self>> {
-        let Some(value) = self.entries.get(key) else { return Ok(Vec::new()) };
-        let wrong = |value| self.wrong(key, value, &format!("written as [[{key}]], with double brackets"));
-        let items = value.get_ref().as_array().ok_or_else(|| wrong(value))?;
-        items.iter().map(|item| self.child(format!("[[{key}]]"), item).ok_or_else(|| wrong(item))).collect()
-    }
-
-    pub fn text(&self, key: &str) -> Result<Option<Text>> {
-        self.entries.get(key).map(|value| self.expand(key, value)).transpose()
-    }
-
-    pub fn required_text(&self, key: &str) -> Result<Text> {
-        self.text(key)?.ok_or_else(|| self.missing(key))
-    }
-
-    /// A list of strings, or one string.
-    pub fn texts(&self, key: &str) -> Result<Option<Vec<Text>>> {
-        let texts = |value: &Spanned<DeValue<'_>>| match value.get_ref() {
-            DeValue::Array(items) => items.iter().map(|item| self.expand(key, item)).collect(),
-            _ => Ok(vec![self.expand(key, value)?]),
+        let Some(value) = self.get(key) else { return Ok(Vec::new()) };
+        let wrong = |value: &Value<'_>| {
+            value.wrong(&format!("a list of tables: [[{key}]], with double brackets, or [{{ ... }}]"))
         };
-        self.entries.get(key).map(texts).transpose()
+        let items = value.items().ok_or_else(|| wrong(&value))?;
+        items.iter().map(|item| item.table(format!("[[{key}]]")).ok_or_else(|| wrong(item))).collect()
     }
 
-    /// A number above 0. It may be in quotes, so that it can come from the environment.
-    pub fn count(&self, key: &str) -> Result<Option<(usize, Place)>> {
-        let Some(value) = self.entries.get(key) else { return Ok(None) };
-        let count = match value.get_ref() {
-            DeValue::Integer(integer) => usize::from_str_radix(integer.as_str(), integer.radix()).ok(),
-            DeValue::String(_) => self.expand(key, value)?.value.trim().parse().ok(),
-            _ => None,
-        };
-        let count = count.filter(|count| *count > 0).ok_or_else(|| self.wrong(key, value, "a whole number above 0"))?;
-        Ok(Some((count, self.place_of(value))))
+    /// The entries of the table `key`, whose own keys are the user's names, in written order.
+    pub fn by_name<T>(&self, key: &str, read: impl Fn(&Value<'a>) -> Result<T>) -> Result<Vec<(String, T)>> {
+        let mut values = self.section(key)?.map(|table| table.values()).unwrap_or_default();
+        values.sort_by_key(|value| value.place.offset);
+        values.iter().map(|value| Ok((value.key.clone(), read(value)?))).collect()
     }
 
-    /// Every key with its string, in written order. TOML reads the key `a.b` as a nested table; it is `a.b` again here.
-    pub fn named_texts(&self) -> Result<Vec<(String, Text)>> {
-        let mut named = Vec::new();
-        for (key, value) in self.entries {
-            let key = key.get_ref();
-            match self.child(self.title.clone(), value) {
-                // The span of an inline table starts at its brace, and that is no dotted key.
-                Some(nested) if !self.place.document.text[value.span().start..].starts_with('{') => {
-                    named.extend(nested.named_texts()?.into_iter().map(|(name, text)| (format!("{key}.{name}"), text)));
-                }
-                _ => named.push((key.to_string(), self.expand(key, value)?)),
-            }
-        }
-        named.sort_by_key(|(_, text)| text.place.offset);
-        Ok(named)
+    /// The path in `{ file = "path" }`.
+    pub fn secret_file(&self) -> Result<Text> {
+        self.check_keys(&["file"])?;
+        self.required_text("file")
     }
 
     pub fn missing(&self, key: &str) -> ConfigError {
         self.place.error(format!("this {} has no `{key}`: add it", self.title))
     }
 
-    fn child(&self, title: String, value: &'a Spanned<DeValue<'a>>) -> Option<Self> {
-        let entries = value.get_ref().as_table()?;
-        Some(Self { title, place: self.place_of(value), entries, environment: self.environment })
-    }
-
-    fn expand(&self, key: &str, value: &Spanned<DeValue<'_>>) -> Result<Text> {
-        let written = value.get_ref().as_str().ok_or_else(|| self.wrong(key, value, "a string, in quotes"))?;
-        Text::expand(written, self.place_of(value), self.environment)
-    }
-
-    fn wrong(&self, key: &str, value: &Spanned<DeValue<'_>>, expected: &str) -> ConfigError {
-        self.place_of(value).error(format!("`{key}` must be {expected}"))
-    }
-
-    fn place_of<T>(&self, spanned: &Spanned<T>) -> Place {
-        self.place.document.place(spanned.span().start)
+    /// TOML reads the key `a.b` as a nested table; it is `a.b` again here.
+    fn values(&self) -> Vec<Value<'a>> {
+        let mut values = Vec::new();
+        for value in self.entries.keys().filter_map(|key| self.get(key.get_ref())) {
+            match value.table(self.title.clone()) {
+                // The span of an inline table starts at its brace, and that is no dotted key.
+                Some(nested) if !self.place.document.text[value.place.offset..].starts_with('{') => {
+                    let within = |inner: Value<'a>| Value { key: format!("{}.{}", value.key, inner.key), ..inner };
+                    values.extend(nested.values().into_iter().map(within));
+                }
+                _ => values.push(value),
+            }
+        }
+        values
     }
 }

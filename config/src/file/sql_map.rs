@@ -1,9 +1,11 @@
 //! Leads from an offset in a syntax tree back to a place in a file.
 
+use rollhouse_sql::ErrorKind;
+
 use super::error::{ConfigError, Place};
 use super::text::Text;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) enum SqlMap {
     /// A statement of the schema file, which starts here. Offsets are into that file.
     Statement(Place),
@@ -48,6 +50,10 @@ impl SqlMap {
                 None => header.clone(),
             },
         };
+        // A syntax error quotes what it found.
+        if error.kind == ErrorKind::Syntax && matches!(self, Self::Statement(_)) && place.is_in_secret() {
+            return place.error("this is not valid SQL: write settings as name = 'value', with commas between");
+        }
         place.error(error)
     }
 }

@@ -14,6 +14,7 @@ fn parse(text: &str) -> Result<Config, ConfigError> {
     let environment = |name: &str| match name {
         "PORT" => Some("9000".to_owned()),
         "LINES" => Some("1\n+\n1\n+\n1 + 1 + 1 + 1 + 1 + 1 + 1".to_owned()),
+        _ if name.ends_with("_PASSWORD") || name.starts_with("S3_") => Some("hunter2".to_owned()),
         _ => None,
     };
     Config::read(&Document::new(Path::new("conf/rollhouse.toml"), text), &environment)
@@ -27,7 +28,10 @@ fn assert_mistake(marked: &str, expected: &str, plan: impl Fn(&str) -> Result<cr
     for saved in [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
         let error = plan(&saved).expect_err(marked);
         assert!(error.message.contains(expected), "{marked}\n{error}");
-        assert_eq!(error.line, Some((line, text.lines().nth(line - 1).unwrap().to_owned())), "{marked}\n{error}");
+        let (number, shown) = error.line.as_ref().unwrap();
+        let written = text.lines().nth(line - 1).unwrap();
+        let is_quoted = shown.strip_suffix(" [HIDDEN]").map_or(written == shown, |start| written.starts_with(start));
+        assert!(*number == line && is_quoted, "{marked}\n{error}");
     }
 }
 
@@ -91,7 +95,7 @@ fn a_mistake_in_the_file_is_shown_on_its_line() {
         ("[[table]]\nname = 't'\n[table.columns]\n^a = 'String CODEC(T64)'\nb = 'UInt8'".to_owned(), "T64"),
         (format!("{SOURCE}^flush_interval = '5'"), "not a duration"),
         (format!("{SOURCE}^max_batch_rows = -1"), "above 0"),
-        (format!("{SOURCE}^format = 'avro'"), "`avro`"),
+        (format!("{SOURCE}^format = 'xml'"), "`xml`"),
         (format!("{SOURCE}^group = '${{UNSET}}'"), "UNSET is not set"),
         (format!("{SOURCE}^group = '${{oops'"), "${NAME}"),
         (format!("{SOURCE}^{SOURCE}name = 'second'"), "another group"),
@@ -124,29 +128,34 @@ fn a_mistake_in_the_schema_file_is_shown_on_its_line() {
 }
 
 #[test]
-fn an_error_shows_the_file_and_the_line_but_no_secret() {
+fn an_error_shows_the_file_and_the_line() {
     assert_eq!(
         parse("[storage]\ndatadir = 'x'").unwrap_err().to_string(),
         "conf/rollhouse.toml:2: unknown key `datadir`: [storage] takes data_dir; did you mean `data_dir`?\n  \
-         2 | datadir = 'x'"
+         2 | datadir = [HIDDEN]"
     );
-    let script =
-        "CREATE TABLE q (a UInt8) ENGINE = Kafka SETTINGS kafka_sasl_username = 'u', kafka_sasl_password = 'hunter2'";
-    let shown = try_plan_script(script, &Schema::new()).unwrap_err().to_string();
-    assert!(shown.contains("schema.sql:1") && !shown.contains("hunter2"), "{shown}");
 }
 
 #[test]
 fn a_file_with_any_one_line_or_character_missing_gives_a_plan_or_a_placed_error() {
-    let text = include_str!("../../../examples/rollhouse.toml");
+    let production = include_str!("../../../examples/production.toml");
+    assert_eq!(parse(production).and_then(|config| config.plan(&Schema::new())).unwrap().steps.len(), 2);
+    assert_survives_damage(include_str!("../../../examples/rollhouse.toml"), 1);
+    assert_survives_damage(production, 11);
+}
+
+fn assert_survives_damage(text: &str, character_step: usize) {
     let lines: Vec<_> = text.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect();
     let text = lines.concat();
     let without_line = (0..lines.len()).map(|line| [&lines[..line], &lines[line + 1..]].concat().concat());
     let without_character = text.char_indices().map(|(at, gone)| [&text[..at], &text[at + gone.len_utf8()..]].concat());
-    for damaged in without_line.chain(without_character) {
+    for damaged in without_line.chain(without_character.step_by(character_step)) {
         match parse(&damaged).and_then(|config| config.plan(&Schema::new())) {
             Ok(change) => drop(restarted(&change.schema)),
-            Err(error) => assert!(error.line.is_some_and(|(_, line)| !line.is_empty()), "{damaged}"),
+            Err(error) => {
+                assert!(!error.message.contains("hunter2"), "{error}");
+                assert!(error.line.is_some_and(|(_, line)| !line.is_empty()), "{damaged}");
+            }
         }
     }
 }

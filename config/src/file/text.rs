@@ -1,13 +1,14 @@
 //! A string value, with `${NAME}` filled in, that still knows where each part of it was written.
 
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use super::error::{ConfigError, Place};
 
 /// Looks up an environment variable.
 pub(crate) type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Text {
     pub value: String,
     /// Of the opening quote.
@@ -42,6 +43,26 @@ impl Text {
         }
         text.value.push_str(&written[done..]);
         Ok(text)
+    }
+
+    /// Joined to the config's folder, so that a config means the same from any working directory.
+    pub fn path(&self) -> Result<PathBuf, ConfigError> {
+        if self.value.is_empty() {
+            return Err(self.place.error("the path is empty: give one, or remove the key"));
+        }
+        Ok(self.place.document.path.parent().unwrap_or(Path::new("")).join(&self.value))
+    }
+
+    /// The path of a file that is read later, so that `check` finds a wrong one.
+    pub fn readable_file(&self) -> Result<PathBuf, ConfigError> {
+        self.file_contents().and_then(|_| self.path())
+    }
+
+    /// The error leaves the path out, since a key or a token may have been written in its place.
+    pub fn file_contents(&self) -> Result<String, ConfigError> {
+        std::fs::read_to_string(self.path()?).map_err(|error| {
+            self.place.error(format!("cannot read this file ({error}): check its path, from the config's folder"))
+        })
     }
 
     /// Where a byte of `value` comes from.

@@ -2,30 +2,23 @@
 
 use std::fmt::Display;
 
-use rollhouse_sql::ast::{self, Commas};
+use rollhouse_sql::ast;
 
 use super::Named;
 use crate::{Table, View};
 
-pub(super) fn describe(what: &str, stored: impl Display, wanted: impl Display) -> String {
+fn describe(what: &str, stored: impl Display, wanted: impl Display) -> String {
     format!("{what} is {stored} as stored and {wanted} in the config")
 }
 
-/// The first difference in meaning.
-pub(super) fn apart_from_ttl(old: Named<'_>, new: Named<'_>) -> Option<String> {
+/// The first difference in meaning that cannot be applied in place.
+pub(super) fn in_shape(old: Named<'_>, new: Named<'_>) -> Option<String> {
     if kind(old) != kind(new) {
         return Some(describe("it", kind(old), kind(new)));
     }
     let of_tables =
         old.table.zip(new.table).and_then(|(old, new)| of_columns(old, new).or_else(|| of_engine(old, new)));
     of_tables.or_else(|| old.view.zip(new.view).and_then(|(old, new)| of_views(old, new)))
-}
-
-/// The stored and the wanted rules, if they differ.
-pub(super) fn of_ttl(old: Named<'_>, new: Named<'_>) -> Option<(String, String)> {
-    let rules =
-        |table: &Table| shown(clauses(table).filter(|engine| !engine.ttl.is_empty()).map(|engine| Commas(&engine.ttl)));
-    old.table.zip(new.table).filter(|(old, new)| old.ttl != new.ttl).map(|(old, new)| (rules(old), rules(new)))
 }
 
 pub(super) fn is_reworded(old: Named<'_>, new: Named<'_>) -> bool {
@@ -70,6 +63,8 @@ fn of_engine(old: &Table, new: &Table) -> Option<String> {
         clause("PRIMARY KEY", |engine| engine.primary_key.as_ref().map(ToString::to_string))
     } else if old.granule_rows != new.granule_rows {
         Some(describe("index_granularity", old.granule_rows, new.granule_rows))
+    } else if old.engine != new.engine && clauses(old) == clauses(new) {
+        Some("a secret in its settings differs".to_owned())
     } else if old.engine != new.engine {
         clause("the engine", |engine| Some(engine.to_string()))
     } else {

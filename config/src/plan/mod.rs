@@ -7,8 +7,11 @@ use std::collections::BTreeSet;
 
 use rollhouse_sql::{ErrorKind, Result, TableName, ast};
 
+use crate::downsample::Downsample;
 use crate::file::{Definition, Wanted};
-use crate::{Action, Change, ConfigError, DEFAULT_DATABASE, Object, ObjectId, Origin, Schema, Table, View, rollup};
+use crate::{
+    Action, Change, ConfigError, DEFAULT_DATABASE, Object, ObjectId, Origin, Schema, Step, Table, View, rollup,
+};
 
 pub(crate) fn plan(wanted: &[Wanted], stored: &Schema) -> Result<Change, ConfigError> {
     let ordered = order::by_dependency(wanted)?;
@@ -20,12 +23,13 @@ pub(crate) fn plan(wanted: &[Wanted], stored: &Schema) -> Result<Change, ConfigE
         }
     }
     for wanted in ordered {
+        let downsample = wanted.downsample.as_ref();
         let outcome = match &wanted.definition {
             Definition::Database(_) => Ok(()),
-            Definition::Table(table) => planner.want_table(table),
+            Definition::Table(table) => planner.want_table(table, downsample),
             Definition::View(view) => planner.want_view(view),
             Definition::Rollup(view) => {
-                rollup::derive(view, &planner.change.schema).and_then(|view| planner.want_view(&view))
+                rollup::derive(view, downsample, &planner.change.schema).and_then(|view| planner.want_view(&view))
             }
         };
         outcome.map_err(|error| wanted.map.error(error))?;
@@ -52,7 +56,7 @@ impl Planner<'_> {
         let (stored, change) = (self.stored, &mut self.change);
         let names: BTreeSet<_> = wanted.iter().filter_map(Wanted::name).collect();
         for name in stored.names() {
-            let is_kafka = stored.own_table(name).is_some_and(|table| table.kafka_source().is_some());
+            let is_kafka = stored.own_table(name).is_some_and(|table| table.kafka().is_some());
             if !names.contains(name) {
                 if !matches!(stored.identity(name), Some((_, Origin::Config))) {
                     continue;
@@ -90,17 +94,24 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn want_table(&mut self, written: &ast::CreateTable) -> Result<()> {
+    fn want_table(&mut self, written: &ast::CreateTable, downsample: Option<&Downsample>) -> Result<()> {
         let name = TableName::resolve(&written.name, DEFAULT_DATABASE);
         let id = self.id_for(&name);
         let mut table = self.change.schema.declare_table(id, Origin::Config, written, DEFAULT_DATABASE)?;
-        let action = self.action(&name, Named { table: Some(&table), view: None })?;
-        if action == Some(Action::Replace) {
+        if let Some(downsample) = downsample {
+            // Views that write to the table come and go, so they have no say in what its levels may be.
+            let rules = downsample.rules(&table, &Schema::new())?;
+            let mut written = written.clone();
+            written.engine.get_or_insert_default().ttl.splice(..0, rules);
+            table = Table::declare(id, name.clone(), Origin::Config, &written)?;
+        }
+        let actions = self.actions(&name, Named { table: Some(&table), view: None })?;
+        if actions == [Action::Replace] {
             table.id = self.change.schema.take_id();
         }
         self.change.schema.put_table(table)?;
-        if let Some(action) = action {
-            self.change.record(action, Object::Table(name));
+        for action in actions {
+            self.change.record(action, Object::Table(name.clone()));
         }
         Ok(())
     }
@@ -109,8 +120,8 @@ impl Planner<'_> {
         let name = TableName::resolve(&written.name, DEFAULT_DATABASE);
         let id = self.id_for(&name);
         let (mut view, mut target) = self.change.schema.declare_view(id, Origin::Config, written, DEFAULT_DATABASE)?;
-        let action = self.action(&name, Named { table: target.as_ref(), view: Some(&view) })?;
-        if action == Some(Action::Replace) {
+        let actions = self.actions(&name, Named { table: target.as_ref(), view: Some(&view) })?;
+        if actions == [Action::Replace] {
             view.id = self.change.schema.take_id();
             target.iter_mut().for_each(|target| target.id = view.id);
         }
@@ -120,15 +131,16 @@ impl Planner<'_> {
             None => self.change.schema.remove_table(&name),
         }
         self.change.schema.put_view(&view)?;
-        match action {
-            Some(Action::Create) => self.change.record_new_view(&view, written.populate),
-            // Its table is new, and so is owed its history.
-            Some(Action::Replace) if view.has_implicit_target() => {
-                self.change.record(Action::Drop, self.stored.object(&name));
-                self.change.record_new_view(&view, written.populate);
+        for action in actions {
+            match action {
+                Action::Create => self.change.record_new_view(&view, written.populate),
+                // Its table is new, and so is owed its history.
+                Action::Replace if view.has_implicit_target() => {
+                    self.change.record(Action::Drop, self.stored.object(&name));
+                    self.change.record_new_view(&view, written.populate);
+                }
+                action => self.change.record(action, Object::View(name.clone())),
             }
-            Some(action) => self.change.record(action, Object::View(name)),
-            None => {}
         }
         Ok(())
     }
@@ -137,27 +149,29 @@ impl Planner<'_> {
         self.stored.identity(name).map_or_else(|| self.change.schema.take_id(), |(id, _)| id)
     }
 
-    fn action(&self, name: &TableName, new: Named<'_>) -> Result<Option<Action>> {
-        let Some((_, origin)) = self.stored.identity(name) else { return Ok(Some(Action::Create)) };
+    fn actions(&self, name: &TableName, new: Named<'_>) -> Result<Vec<Action>> {
+        let Some((_, origin)) = self.stored.identity(name) else { return Ok(vec![Action::Create]) };
         let old = Named {
             table: self.stored.own_table(name).map(|table| &**table),
             view: self.stored.view(name).map(|view| &**view),
         };
-        let (object, ttl_change) = (self.stored.object(name), difference::of_ttl(old, new));
-        let refusal = match (origin, difference::apart_from_ttl(old, new)) {
-            (Origin::Config, None) => {
-                let rewording = difference::is_reworded(old, new).then_some(Action::Reword);
-                return Ok(ttl_change.map(|(from, to)| Action::ChangeTtl { from, to }).or(rewording));
+        let object = self.stored.object(name);
+        let in_place = old.table.zip(new.table).map(|(old, new)| old.actions_to(new)).unwrap_or_default();
+        let refusal = match (origin, difference::in_shape(old, new)) {
+            (Origin::Config, None) if in_place.is_empty() && difference::is_reworded(old, new) => {
+                return Ok(vec![Action::Reword]);
             }
+            (Origin::Config, None) => return Ok(in_place),
             (Origin::Config, Some(difference)) if old.table.is_some_and(Table::stores_rows) => format!(
-                "the {object} holds data, so only its TTL can change, but {difference}. Undo the change, or give the \
-                 new definition another name; to discard the data, take it out of the config, reload, and \
-                 DROP TABLE {name}"
+                "the {object} holds data, so only its TTL, downsampling, indexes and storage policy can change, but \
+                 {difference}. Undo the change, or give the new definition another name; to discard the data, take \
+                 it out of the config, reload, and DROP TABLE {name}"
             ),
-            (Origin::Config, Some(_)) => return Ok(Some(Action::Replace)),
+            (Origin::Config, Some(_)) => return Ok(vec![Action::Replace]),
             (_, difference) => {
-                let ttl = ttl_change.map(|(from, to)| difference::describe("the TTL", from, to));
-                let Some(difference) = difference.or(ttl) else { return Ok(Some(Action::Adopt)) };
+                let step = in_place.into_iter().next().map(|action| Step { action, object: object.clone() });
+                let difference = difference.or(step.map(|step| format!("the config would {step}")));
+                let Some(difference) = difference else { return Ok(vec![Action::Adopt]) };
                 format!(
                     "the {object} already exists outside the config, and {difference}. Make the config match it to \
                      adopt it, choose another name, or DROP TABLE {name}"

@@ -22,7 +22,7 @@ fn the_examples_load_and_a_second_plan_changes_nothing() {
         let config = Config::load(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples").join(file)).unwrap();
         let first = config.plan(&Schema::new()).unwrap_or_else(|error| panic!("{error}"));
         assert_eq!((first.steps.len(), first.populate.len()), (step_count, filled), "{file}");
-        assert_eq!(config.sources.len() + first.schema.kafka_sources().len(), 1);
+        assert_eq!(config.all_sources(&first.schema).len(), 1);
 
         let second = config.plan(&restarted(&first.schema)).unwrap();
         assert_eq!((second.steps, second.populate), (vec![], vec![]));
@@ -60,13 +60,34 @@ fn a_ttl_changes_in_place() {
     assert_eq!(
         steps(&change),
         [
-            "change the TTL of table default.visits from `at + toIntervalDay(90)` to `at + toIntervalDay(9)`",
-            "change the TTL of view default.visits_hourly from `hour + toIntervalYear(2)` to none",
+            "change the TTL of table default.visits from `at + toIntervalDay(90) DELETE` \
+             to `at + toIntervalDay(9) DELETE`",
+            "change the TTL of view default.visits_hourly from `hour + toIntervalYear(2) DELETE` to none",
         ]
     );
     let (before, after) = (visits(), restarted(&change.schema));
     assert_eq!(before.table(&name("visits")).unwrap().id, after.table(&name("visits")).unwrap().id);
     assert!(after.table(&name("visits_hourly")).unwrap().ttl.is_empty());
+}
+
+#[test]
+fn indexes_and_the_policy_change_in_place() {
+    let with = |keys: &str| {
+        VISITS.replace("ttl = \"hour", &format!("{keys}\nttl = \"hour"))
+            + "[[policy]]\nname = 'p'\nvolumes = { only = 'default' }"
+    };
+    let stored = restarted(&plan(&with("indexes = { i = 'site TYPE minmax' }"), &visits()).schema);
+    let change = plan(&with("indexes = { i = 'site TYPE set(9)' }\nstorage_policy = 'p'"), &stored);
+    assert_eq!(
+        steps(&change),
+        [
+            "drop the index `i` of view default.visits_hourly",
+            "add `INDEX i site TYPE set(9) GRANULARITY 1` to view default.visits_hourly, \
+             and build it for the stored rows",
+            "change the storage policy of view default.visits_hourly from `default` to `p`",
+        ]
+    );
+    assert_eq!(plan(&with("indexes = { i = '(site) TYPE minmax GRANULARITY 1' }"), &stored).steps, []);
 }
 
 #[test]
@@ -100,7 +121,7 @@ fn what_holds_no_data_is_replaced_even_all_at_once() {
     let script = [RAW, &QUEUE.replace("(a ", "(b "), &VIEW.replace("SELECT a", "SELECT b AS a")].concat();
     let change = try_plan_script(&script, &pipeline()).unwrap();
     assert_eq!(steps(&change), ["replace table default.queue", "replace view default.mv"]);
-    assert_eq!(restarted(&change.schema).kafka_sources().len(), 1);
+    assert_eq!(Config::default().all_sources(&restarted(&change.schema)).len(), 1);
 }
 
 #[test]
@@ -120,7 +141,7 @@ fn a_renamed_view_does_not_write_beside_its_old_self() {
 fn a_kafka_table_that_is_taken_out_is_dropped() {
     let change = try_plan_script(RAW, &pipeline()).unwrap();
     assert_eq!(steps(&change), ["keep view default.mv, which is no longer in the config", "drop table default.queue"]);
-    assert_eq!(restarted(&change.schema).kafka_sources(), []);
+    assert_eq!(Config::default().all_sources(&restarted(&change.schema)), []);
 }
 
 #[test]

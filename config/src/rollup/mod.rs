@@ -6,15 +6,38 @@ mod measures;
 use rollhouse_sql::ast::{self, Expr, Relation};
 use rollhouse_sql::{ErrorKind, Result};
 
+use crate::downsample::Downsample;
 use crate::syntax::{invalid_at, mentions, place};
 use crate::view::Grouping;
 use crate::{DEFAULT_DATABASE, ObjectId, Origin, Schema, Table, View};
 
 /// Gives an AggregatingMergeTree view whose measures are states and whose sort key is its `GROUP BY`.
-pub(crate) fn derive(written: &ast::CreateView, schema: &Schema) -> Result<ast::CreateView> {
+pub(crate) fn derive(
+    written: &ast::CreateView,
+    downsample: Option<&Downsample>,
+    schema: &Schema,
+) -> Result<ast::CreateView> {
     // An error with no place of its own is shown at the start of the query.
     let items = written.query.selects.iter().flat_map(|select| &select.items);
-    derive_unplaced(written, schema).map_err(|error| items.fold(error, place))
+    let mut derived = derive_unplaced(written, schema).map_err(|error| items.fold(error, place))?;
+    if let Some(downsample) = downsample {
+        let rules = downsampling_rules(&derived, downsample, schema)?;
+        derived.engine.get_or_insert_default().ttl.splice(..0, rules);
+    }
+    Ok(derived)
+}
+
+/// Tries the view out, to learn its table and how finely it tells times apart.
+fn downsampling_rules(
+    derived: &ast::CreateView,
+    downsample: &Downsample,
+    schema: &Schema,
+) -> Result<Vec<ast::TtlRule>> {
+    let mut trial = schema.clone();
+    let (view, target) = trial.declare_view(ObjectId(0), Origin::Config, derived, DEFAULT_DATABASE)?;
+    target.into_iter().try_for_each(|target| trial.put_table(target))?;
+    trial.put_view(&view)?;
+    downsample.rules(trial.table(&view.name)?, &trial)
 }
 
 fn derive_unplaced(written: &ast::CreateView, schema: &Schema) -> Result<ast::CreateView> {

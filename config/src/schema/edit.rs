@@ -38,11 +38,18 @@ impl Schema {
         self.check_place(&name)?;
         let mut written = written.clone();
         if let Some(like) = &written.like {
-            let mut model = self.table(&TableName::resolve(like, database))?.declaration.clone();
+            let mut model = self.table(&TableName::resolve(like, database))?.declaration_with_secrets();
             // These offsets are into another text.
             model.columns.iter_mut().for_each(|column| column.offset = ast::Offset::default());
-            written.columns = model.columns;
+            model.indexes.iter_mut().for_each(|index| index.offset = ast::Offset::default());
             written.engine = written.engine.or(model.engine);
+            // As in ClickHouse, a queue that is made like its table takes nothing that is about stored rows.
+            if written.engine.as_ref().is_some_and(|engine| matches!(engine.name.as_str(), "Kafka" | "Null")) {
+                model.columns.iter_mut().for_each(|column| column.ttl = None);
+                model.indexes.clear();
+            }
+            written.columns = model.columns;
+            written.indexes.extend(model.indexes);
         }
         if let Some(fill) = written.fill.as_ref().filter(|_| written.columns.is_empty()) {
             written.columns = column_definitions(&self.bind(fill, database)?);
@@ -68,8 +75,8 @@ impl Schema {
     pub(crate) fn put_table(&mut self, table: Table) -> Result<()> {
         let name = table.name.clone();
         self.tables.remove(&name);
-        if let Some(source) = table.kafka_source() {
-            source.check_against(self.declared_sources())?;
+        if let Some(kafka) = table.kafka() {
+            kafka.partial.check_against(self.declared_sources())?;
         }
         self.tables.insert(name.clone(), Arc::new(table));
         self.validate_views_of(&name)

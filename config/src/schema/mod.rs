@@ -3,6 +3,7 @@
 //! Invariants: every object's database exists; every view's target exists; the views form no cycle; a view is bound to
 //! the current definitions of its tables, unless its source is missing, in which case it waits.
 
+mod alter;
 mod create;
 mod drop;
 mod edit;
@@ -12,6 +13,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 pub(crate) use edit::check_name;
+use rollhouse_formats::InputColumn;
 use rollhouse_sql::{Context, ErrorKind, Query, Result, TableName, VisibleColumn, ast, bind_query, suggestion};
 pub use stored::StoredDefinition;
 
@@ -25,7 +27,8 @@ const FIRST_USER_ID: ObjectId = ObjectId(100);
 
 static DEAD_LETTERS: LazyLock<Arc<Table>> = LazyLock::new(|| {
     const SQL: &str = "CREATE TABLE dead_letters (source String, topic String, `partition` Int32, `offset` Int64, \
-        time DateTime64(3), reason String, `key` String, payload String, encoding String) \
+        time DateTime64(3), reason String, `key` String, payload String, message_time Nullable(DateTime64(3)), \
+        headers Map(String, String), encoding String) \
         ENGINE = MergeTree PARTITION BY toYYYYMM(time) ORDER BY (source, topic, `partition`, `offset`)";
     let Ok(ast::Statement::CreateTable(written)) = rollhouse_sql::parse_statement(SQL).map(|request| request.statement)
     else {
@@ -119,24 +122,26 @@ impl Schema {
         &DEAD_LETTERS
     }
 
-    /// Of the Kafka tables that have a view attached.
-    pub fn kafka_sources(&self) -> Vec<Source> {
-        self.declared_sources().filter(|source| self.views_on(&source.table).next().is_some()).cloned().collect()
+    /// What a source decodes: the table's input columns, and the virtual ones that its views read.
+    pub fn source_columns(&self, table: &Table) -> Vec<InputColumn> {
+        let read: Vec<_> = self.views_on(&table.name).flat_map(|view| view.scanned_columns()).collect();
+        let virtual_columns = (table.columns.len()..).zip(table.virtual_columns());
+        let needed = virtual_columns.filter(|(position, _)| read.contains(&position));
+        let needed = needed.map(|(_, column)| InputColumn { name: column.name, ty: column.ty, has_default: false });
+        table.input_columns().into_iter().chain(needed).collect()
     }
 
-    /// Refuses configured sources that write to no fit table, or that clash with a Kafka table.
-    /// A statement sent over HTTP can cause either, and the schema alone cannot know.
-    pub fn check_sources(&self, configured: &[Source]) -> Result<()> {
-        configured.iter().try_for_each(|source| self.check_source(source))
-    }
-
+    /// By position. Those of a Kafka table end with its virtual ones.
     pub fn visible_columns(&self, name: &TableName) -> Result<Vec<VisibleColumn>> {
         let visible = |column: &Column| VisibleColumn {
             name: column.name.clone(),
             ty: column.ty.clone(),
             in_star: !column.is_materialized(),
         };
-        Ok(self.table(name)?.columns.iter().map(visible).collect())
+        let table = self.table(name)?;
+        let hidden =
+            table.virtual_columns().into_iter().map(|column| VisibleColumn { in_star: false, ..column.into() });
+        Ok(table.columns.iter().map(visible).chain(hidden).collect())
     }
 
     /// Creates or drops a database, a table or a view. Filling either of them with rows is the caller's job.
@@ -177,14 +182,21 @@ impl Schema {
         self.table(name)
     }
 
-    pub(crate) fn check_source(&self, source: &Source) -> Result<()> {
+    /// The table of a configured source, unless it is unfit or the source clashes with a Kafka table.
+    pub(crate) fn table_for(&self, source: &Source) -> Result<&Table> {
         let context = |message: String| format!("the source `{}` cannot write its rows: {message}", source.name);
         let table = self.user_table(&source.table).map_err(|error| error.kind.error(context(error.message)))?;
-        if table.kafka_source().is_some() || self.view(&table.name).is_some() {
+        if table.kafka().is_some() || self.view(&table.name).is_some() {
             let message = format!("{} gets its rows from elsewhere: name a MergeTree or Null table", table.name);
             return Err(ErrorKind::Invalid.error(context(message)));
         }
-        source.check_against(self.declared_sources())
+        source.check_against(self.declared_sources())?;
+        Ok(table)
+    }
+
+    /// The table that got the last id to be given out, if a table did and is still there.
+    pub(crate) fn newest_table(&self) -> Option<&Arc<Table>> {
+        self.table_by_id(ObjectId(self.next_id.0 - 1))
     }
 
     pub(crate) fn bind(&self, query: &ast::Query, database: &str) -> Result<Query> {
@@ -192,7 +204,7 @@ impl Schema {
     }
 
     fn declared_sources(&self) -> impl Iterator<Item = &Source> {
-        self.tables().filter_map(|table| table.kafka_source())
+        self.tables().filter_map(|table| Some(&table.kafka()?.partial))
     }
 }
 

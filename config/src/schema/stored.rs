@@ -1,5 +1,6 @@
 //! Definitions as the catalog keeps them: SQL that means the same in any session.
 
+use std::fmt::{self, Debug, Formatter};
 use std::sync::Arc;
 
 use rollhouse_formats::quote_identifier;
@@ -7,13 +8,21 @@ use rollhouse_sql::ast::Statement;
 use rollhouse_sql::{Error, ErrorKind, Result, TableName, parse_statement};
 
 use super::{DEFAULT_DATABASE, Database, FIRST_USER_ID, Schema};
+use crate::file::without_secrets;
 use crate::{ObjectId, Origin, Table, View};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct StoredDefinition {
     pub id: ObjectId,
     pub origin: Origin,
+    /// May hold a Kafka table's secrets.
     pub sql: String,
+}
+
+impl Debug for StoredDefinition {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({}): {}", self.id, self.origin, without_secrets(&self.sql))
+    }
 }
 
 impl Schema {
@@ -23,7 +32,7 @@ impl Schema {
             (database.id, database.origin, format!("CREATE DATABASE {}", quote_identifier(name)))
         });
         let tables = self.tables().filter(|table| self.view(&table.name).is_none());
-        let tables = tables.map(|table| (table.id, table.origin, table.declaration.to_string()));
+        let tables = tables.map(|table| (table.id, table.origin, table.declaration_with_secrets().to_string()));
         let views = self.views().map(|view| (view.id, view.origin, view.declaration.to_string()));
         let mut stored: Vec<_> = (databases.chain(tables).chain(views))
             .filter(|(_, origin, _)| *origin != Origin::Builtin)
@@ -75,5 +84,6 @@ impl Schema {
 }
 
 fn unreadable(definition: &StoredDefinition, error: &Error) -> Error {
-    error.kind.error(format!("the stored definition {} cannot be loaded ({error}): {}", definition.id, definition.sql))
+    let sql = without_secrets(&definition.sql);
+    error.kind.error(format!("the stored definition {} cannot be loaded ({error}): {sql}", definition.id))
 }

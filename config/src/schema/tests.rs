@@ -1,5 +1,6 @@
 use rollhouse_sql::TableName;
 
+use crate::Config;
 use crate::Schema;
 use crate::testing::{apply, assert_refused, name, restarted, schema};
 
@@ -14,7 +15,7 @@ fn pipeline() -> Schema {
 #[test]
 fn built_ins_are_not_stored_and_cannot_be_changed() {
     let schema = Schema::new();
-    assert_eq!(schema.dead_letters().columns.len(), 9);
+    assert_eq!(schema.dead_letters().columns.len(), 11);
     assert_eq!(schema.table_by_id(schema.dead_letters().id).unwrap().name, TableName::new("system", "dead_letters"));
     assert_eq!(schema.stored(), []);
     assert_refused(&schema, "CREATE TABLE system.t (a UInt8)", "nothing can be created");
@@ -61,8 +62,8 @@ fn existing_and_missing_names_are_errors_unless_excused() {
 
 #[test]
 fn a_kafka_table_reads_only_while_a_view_is_attached() {
-    assert_eq!(pipeline().kafka_sources().len(), 1);
-    assert_eq!(apply(&pipeline(), "DROP VIEW mv").kafka_sources(), []);
+    assert_eq!(Config::default().all_sources(&pipeline()).len(), 1);
+    assert_eq!(Config::default().all_sources(&apply(&pipeline(), "DROP VIEW mv")), []);
     assert_refused(&pipeline(), "CREATE MATERIALIZED VIEW out TO queue AS SELECT a FROM raw", "writing to the Kafka");
 }
 

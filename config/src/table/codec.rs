@@ -59,6 +59,22 @@ impl Codec {
     }
 }
 
+impl Compression {
+    /// That of `RECOMPRESS`, which applies to columns of every type.
+    pub(super) fn declare(steps: &[ast::Codec]) -> Result<Self> {
+        let chosen = match steps {
+            [step] => COMPRESSIONS.iter().find(|name| name.eq_ignore_ascii_case(&step.name)).map(|name| (name, step)),
+            _ => None,
+        };
+        chosen.map(|(name, step)| compression(name, step)).transpose()?.flatten().ok_or_else(|| {
+            ErrorKind::Unsupported.error(format!(
+                "RECOMPRESS CODEC({}) is not supported: give one of ZSTD(level), LZ4, LZ4HC and NONE",
+                ast::Commas(steps)
+            ))
+        })
+    }
+}
+
 fn compression(name: &str, step: &ast::Codec) -> Result<Option<Compression>> {
     Ok(match (name, step.arguments.as_slice()) {
         ("Default", []) => None,

@@ -50,12 +50,16 @@ impl Table {
         matches!(self.engine, Engine::MergeTree(Fold::Summing(_) | Fold::Aggregating(_)))
     }
 
-    /// The name of the aggregate that folds a column, if one does.
-    pub(crate) fn folded_by(&self, column: usize) -> Option<&str> {
+    pub(crate) fn fold_function(&self, column: usize) -> Option<&Aggregate> {
         let Engine::MergeTree(Fold::Summing(functions) | Fold::Aggregating(functions)) = &self.engine else {
             return None;
         };
-        functions[column].as_ref().map(|function| match &self.columns[column].ty {
+        functions[column].as_ref()
+    }
+
+    /// The name of the aggregate that folds a column, if one does.
+    pub(crate) fn folded_by(&self, column: usize) -> Option<&str> {
+        self.fold_function(column).map(|function| match &self.columns[column].ty {
             ColumnType::AggregateFunction(signature) => signature.function.as_str(),
             ColumnType::SimpleAggregateFunction { function, .. } => function,
             _ => function.name(),

@@ -2,7 +2,9 @@
 
 mod codec;
 mod columns;
+mod evolution;
 mod fold;
+mod index;
 mod kafka;
 mod keys;
 mod ttl;
@@ -14,15 +16,18 @@ use arrow::datatypes::SchemaRef;
 pub use codec::{Codec, Compression, Encoding};
 pub use columns::Column;
 pub use fold::Fold;
+pub use index::{IndexKind, SkipIndex};
+pub use kafka::KafkaTable;
 use rollhouse_formats::{InputColumn, NamedType};
 use rollhouse_sql::{Error, ErrorKind, Expr, Result, TableName, ast, suggestion};
-pub use ttl::TtlRule;
-pub(crate) use types::holds_nullable;
+pub use ttl::{Downsampling, TtlAction, TtlRule};
+pub(crate) use types::{holds_nullable, is_state};
 
 use crate::settings::{MERGE_TREE_TUNING, check_tuning, count_value, flag_value, text_value, wrong_value};
-use crate::{ObjectId, Origin, Source};
+use crate::{DEFAULT_POLICY, ObjectId, Origin};
 
 const ENGINES: [&str; 5] = ["MergeTree", "SummingMergeTree", "AggregatingMergeTree", "Kafka", "Null"];
+const MERGE_TREE_SETTINGS: [&str; 3] = ["allow_nullable_key", "index_granularity", "storage_policy"];
 const DEFAULT_GRANULE_ROWS: usize = 8192;
 /// A granule is decoded whole, so it has to fit in memory.
 const MAX_GRANULE_ROWS: usize = 1 << 20;
@@ -41,17 +46,21 @@ pub struct Table {
     /// How many of `order_by` the primary index holds.
     pub primary_key_len: usize,
     pub granule_rows: usize,
+    /// The table's rules in written order, and then those of its columns.
     pub ttl: Vec<TtlRule>,
+    pub indexes: Vec<SkipIndex>,
+    /// Only a config can tell whether there is such a policy.
+    pub storage_policy: String,
     /// The columns that have a default, each after those that it reads.
     pub default_order: Vec<usize>,
-    /// Stands alone: the name is qualified, every column is typed and the engine is named.
+    /// Stands alone: the name is qualified, every column is typed and the engine is named. Secrets are hidden.
     pub declaration: ast::CreateTable,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Engine {
     MergeTree(Fold),
-    Kafka(Source),
+    Kafka(Box<KafkaTable>),
     Null,
 }
 
@@ -70,6 +79,7 @@ impl Table {
             name: (&name).into(),
             if_not_exists: false,
             columns: typed.collect(),
+            indexes: written.indexes.clone(),
             like: None,
             engine: Some(engine.clone()),
             comment: written.comment.clone(),
@@ -88,6 +98,8 @@ impl Table {
             primary_key_len: 0,
             granule_rows: DEFAULT_GRANULE_ROWS,
             ttl: Vec::new(),
+            indexes: Vec::new(),
+            storage_policy: DEFAULT_POLICY.to_owned(),
             default_order,
             declaration,
         };
@@ -127,9 +139,29 @@ impl Table {
         self.columns.iter().map(|column| NamedType::new(&column.name, column.ty.clone())).collect()
     }
 
-    pub fn kafka_source(&self) -> Option<&Source> {
+    /// The `CREATE` statement, with secrets as `'[HIDDEN]'`.
+    pub fn shown_declaration(&self) -> String {
+        self.declaration.to_string()
+    }
+
+    /// What only the views of a Kafka table can read. In their plans these follow `columns`, in this order.
+    pub fn virtual_columns(&self) -> Vec<NamedType> {
+        let all = if self.kafka().is_some() { rollhouse_formats::virtual_columns() } else { Vec::new() };
+        all.into_iter().filter(|column| self.column_index(&column.name).is_none()).collect()
+    }
+
+    /// For the catalog, and for a copy of the table.
+    pub(crate) fn declaration_with_secrets(&self) -> ast::CreateTable {
+        let mut declaration = self.declaration.clone();
+        if let (Some(kafka), Some(engine)) = (self.kafka(), &mut declaration.engine) {
+            kafka.write_secrets(engine, false);
+        }
+        declaration
+    }
+
+    pub(crate) fn kafka(&self) -> Option<&KafkaTable> {
         match &self.engine {
-            Engine::Kafka(source) => Some(source),
+            Engine::Kafka(kafka) => Some(kafka),
             _ => None,
         }
     }
@@ -137,6 +169,10 @@ impl Table {
     /// The sort key, then the partition key: what tells apart the rows that do not fold.
     pub(crate) fn keys(&self) -> impl Iterator<Item = &Expr> {
         self.order_by.iter().chain(&self.partition_by)
+    }
+
+    pub(crate) fn is_in_key(&self, column: usize) -> bool {
+        self.keys().any(|key| key.columns().contains(&column))
     }
 
     pub(crate) fn column_suggestion(&self, typed: &str) -> String {
@@ -155,14 +191,17 @@ impl Table {
             return self.declare_merge_tree(engine);
         }
         let has_key = engine.partition_by.is_some() || engine.primary_key.is_some() || engine.order_by.is_some();
-        if has_key || !engine.ttl.is_empty() {
+        let has_ttl = !engine.ttl.is_empty() || self.declaration.columns.iter().any(|column| column.ttl.is_some());
+        if has_key || has_ttl || !self.declaration.indexes.is_empty() {
             return Err(ErrorKind::Invalid.error(format!(
-                "a {} table stores no rows: remove its ORDER BY, PARTITION BY, PRIMARY KEY and TTL",
+                "a {} table stores no rows: remove its ORDER BY, PARTITION BY, PRIMARY KEY, TTL and INDEX",
                 engine.name
             )));
         }
         if engine.name == "Kafka" {
-            self.engine = Engine::Kafka(kafka::declare(&self.name, engine)?);
+            let kafka = KafkaTable::declare(&self.name, engine)?;
+            kafka.write_secrets(self.declaration.engine.insert(engine.clone()), true);
+            self.engine = Engine::Kafka(Box::new(kafka));
             return Ok(());
         }
         engine.settings.iter().try_for_each(|setting| check_tuning(setting, &[], &[]))
@@ -177,16 +216,18 @@ impl Table {
                     rows @ 1..=MAX_GRANULE_ROWS => self.granule_rows = rows,
                     _ => return Err(wrong_value(setting, &format!("between 1 and {MAX_GRANULE_ROWS}"))),
                 },
-                "storage_policy" if text_value(setting)? == "default" => {}
-                _ => check_tuning(setting, MERGE_TREE_TUNING, &["allow_nullable_key", "index_granularity"])?,
+                "storage_policy" => text_value(setting)?.clone_into(&mut self.storage_policy),
+                _ => check_tuning(setting, MERGE_TREE_TUNING, &MERGE_TREE_SETTINGS)?,
             }
         }
         let columns = self.named_types();
         let keys = keys::declare(engine, &columns, allow_nullable_key)?;
         (self.partition_by, self.order_by) = (keys.partition_by, keys.order_by);
         self.primary_key_len = keys.primary_key_len;
-        self.ttl = engine.ttl.iter().map(|rule| TtlRule::declare(rule, &columns)).collect::<Result<_>>()?;
         self.engine = Engine::MergeTree(Fold::declare(self, engine)?);
+        self.ttl = ttl::declare(self, &engine.ttl)?;
+        self.indexes = index::declare(&self.declaration.indexes, &columns)?;
+        self.declaration.indexes = self.indexes.iter().map(|index| index.declaration.clone()).collect();
         Ok(())
     }
 }

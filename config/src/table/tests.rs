@@ -69,7 +69,7 @@ fn only_measures_outside_the_keys_fold() {
 
 #[test]
 fn kafka_settings_make_a_source() {
-    let plain = table(KAFKA).kafka_source().unwrap().clone();
+    let plain = table(KAFKA).kafka().unwrap().partial.clone();
     assert_eq!((plain.group.as_str(), plain.flush_interval), ("rollhouse.default.t", Duration::from_secs(1)));
     assert_eq!((plain.max_batch_rows, plain.max_batch_bytes, plain.consumers), (1_000_000, 64 << 20, None));
 
@@ -77,7 +77,7 @@ fn kafka_settings_make_a_source() {
         "(a UInt8) ENGINE = Kafka('localhost:1, [::1]:2', 'x, y', 'g', JSONEachRow) SETTINGS kafka_num_consumers = 3, \
          kafka_max_block_size = 10, kafka_flush_interval_ms = 250, kafka_handle_error_mode = 'stream'",
     );
-    let tuned = tuned.kafka_source().unwrap();
+    let tuned = &tuned.kafka().unwrap().partial;
     assert_eq!((tuned.brokers.as_str(), tuned.group.as_str()), ("localhost:1,[::1]:2", "g"));
     assert_eq!(tuned.topics, ["x", "y"]);
     assert_eq!((tuned.consumers, tuned.max_batch_rows, tuned.flush_interval.as_millis()), (Some(3), 10, 250));
@@ -117,17 +117,12 @@ fn what_cannot_be_honoured_is_refused_by_name() {
         ("(a DateTime) TTL a WHERE a < now()", "another value each time"),
         ("(a UInt8) SETTINGS index_granularity = 0", "between 1 and"),
         ("(a UInt8) SETTINGS index_granularty = 1", "did you mean `index_granularity`"),
-        ("(a UInt8) SETTINGS storage_policy = 'tiered'", "storage_policy"),
         ("(a UInt8) ENGINE = SummingMergeTree", "add ORDER BY"),
         ("(a UInt8) ENGINE = SummingMergeTree(a) ORDER BY a", "read by a key"),
         ("(a UInt8, s String) ENGINE = SummingMergeTree(s) ORDER BY a", "not a number"),
         ("(a UInt8, `xMap.k` Array(UInt8), `xMap.v` Array(UInt8)) ENGINE = SummingMergeTree ORDER BY a", "xMap"),
         ("(a UInt8) ENGINE = Kafka SETTINGS kafka_topic_list = 't'", "kafka_broker_list"),
-        (&kafka("kafka_format = 'AvroConfluent'"), "AvroConfluent"),
-        (&kafka("kafka_sasl_password = 'x'"), "kafka_sasl_password"),
-        (&kafka("kafka_security_protocol = 'sasl_ssl'"), "kafka_security_protocol"),
         (&kafka("kafka_broker_list = 'ssl://localhost:9093'"), "not a broker's address"),
-        (&kafka("kafka_topic_list = '^t.*'"), "patterns"),
         (&kafka("kafka_num_consumers = 0"), "1 to 256"),
         (&kafka("input_format_skip_unknown_fields = 0"), "must be 1"),
     ] {

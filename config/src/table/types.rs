@@ -19,7 +19,7 @@ pub(super) fn check_storable(ty: &ColumnType) -> Result<()> {
     }
 }
 
-pub(super) fn is_state(ty: &ColumnType) -> bool {
+pub(crate) fn is_state(ty: &ColumnType) -> bool {
     matches!(ty, ColumnType::AggregateFunction(_) | ColumnType::SimpleAggregateFunction { .. })
 }
 

@@ -65,7 +65,7 @@ fn is_lossless(from: &ColumnType, to: &ColumnType) -> bool {
 }
 
 /// Whether rows that agree in all of `kept` agree in `key`.
-fn follows_from(key: &Expr, kept: &[&Expr]) -> bool {
+pub(crate) fn follows_from(key: &Expr, kept: &[&Expr]) -> bool {
     let holds_a_kept_bucket =
         |coarse: TimeBucket<'_>| kept.iter().filter_map(|kept| TimeBucket::of(kept)).any(|fine| fine.nests_in(&coarse));
     if kept.contains(&key) || TimeBucket::of(key).is_some_and(holds_a_kept_bucket) {

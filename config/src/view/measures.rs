@@ -71,7 +71,7 @@ fn is_converted_call(expr: &Expr, grouping: &Grouping<'_>, names: &[&str]) -> bo
 }
 
 /// What the expression converts, if that is all it does and the values keep their order.
-fn converted(expr: &Expr) -> Option<&Expr> {
+pub(crate) fn converted(expr: &Expr) -> Option<&Expr> {
     let ExprKind::Call { name: "CAST" | "assign" | "assumeNotNull", arguments, .. } = expr.kind() else { return None };
     let is_quantity = |ty: &ColumnType| ty.is_number() || ty.is_temporal();
     let to = expr.ty();

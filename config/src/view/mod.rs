@@ -4,9 +4,11 @@ mod grouping;
 mod lost_keys;
 mod measures;
 mod shape;
+pub(crate) mod signs;
 
 pub(crate) use grouping::Grouping;
-pub(crate) use measures::base_function;
+pub(crate) use lost_keys::follows_from;
+pub(crate) use measures::{base_function, converted};
 use rollhouse_formats::NamedType;
 use rollhouse_sql::{Error, ErrorKind, Plan, Query, Result, TableName, ast};
 pub(crate) use shape::normalise_query;
@@ -37,6 +39,10 @@ impl View {
         if to.is_some() && written.engine.is_some() {
             return Err(ErrorKind::Invalid.error("a view with TO has no table of its own: remove either TO or ENGINE"));
         }
+        if to.is_some() && (!written.indexes.is_empty() || written.columns.iter().any(|column| column.ttl.is_some())) {
+            let message = "a view with TO has no table of its own: put indexes and column TTLs on its target";
+            return Err(ErrorKind::Invalid.error(message));
+        }
         if to.as_ref() == Some(&name) {
             return Err(ErrorKind::Invalid.error(format!("the view {name} cannot write to itself: name a table in TO")));
         }
@@ -48,6 +54,7 @@ impl View {
             to: to.as_ref().map(Into::into),
             // With TO the list only repeats the target's columns, as `SHOW CREATE` prints them.
             columns: if to.is_some() { Vec::new() } else { written.columns.clone() },
+            indexes: written.indexes.clone(),
             engine: written.engine.clone(),
             populate: false,
             query,
@@ -70,15 +77,30 @@ impl View {
             name: self.declaration.name.clone(),
             if_not_exists: false,
             columns,
+            indexes: self.declaration.indexes.clone(),
             like: None,
             engine: self.declaration.engine.clone(),
             comment: None,
             fill: None,
         };
         let table = Table::declare(self.id, self.name.clone(), self.origin, &written)?;
-        self.declaration.columns.clone_from(&table.declaration.columns);
-        self.declaration.engine.clone_from(&table.declaration.engine);
+        self.spell_out(&table);
         Ok(table)
+    }
+
+    /// Makes the declaration say what the implicit target is.
+    pub(crate) fn spell_out(&mut self, target: &Table) {
+        self.declaration.columns.clone_from(&target.declaration.columns);
+        self.declaration.indexes.clone_from(&target.declaration.indexes);
+        self.declaration.engine.clone_from(&target.declaration.engine);
+    }
+
+    /// The positions of the source's columns that the query reads.
+    pub(crate) fn scanned_columns(&self) -> &[usize] {
+        match std::iter::successors(Some(&self.query.plan), |plan| plan.inputs().first()).last() {
+            Some(Plan::Scan { columns, .. }) => columns,
+            _ => &[],
+        }
     }
 
     pub(crate) fn waiting(&self) -> Self {
@@ -119,7 +141,7 @@ impl View {
 
     fn target_table<'a>(&self, schema: &'a Schema) -> Result<&'a Table> {
         let target = schema.user_table(&self.target)?;
-        if target.kafka_source().is_some() {
+        if target.kafka().is_some() {
             let message = format!("writing to the Kafka table {} is not supported: use a MergeTree table", target.name);
             return Err(ErrorKind::Unsupported.error(message));
         }
@@ -189,6 +211,7 @@ pub fn column_definitions(query: &Query) -> Vec<ast::ColumnDefinition> {
         default: None,
         comment: None,
         codecs: Vec::new(),
+        ttl: None,
         offset: ast::Offset::default(),
     };
     query.columns.iter().map(definition).collect()

@@ -1,8 +1,25 @@
 //! Kafka topics that feed a table, whether from a `[[source]]` or from `ENGINE = Kafka`.
 
+mod cluster;
+pub(crate) mod connection;
+pub(crate) mod properties;
+mod registry;
+mod schema_file;
+mod start;
+
 use std::time::Duration;
 
+pub(crate) use cluster::Cluster;
+pub use connection::{Connection, OAuth};
+use regex::Regex;
+pub(crate) use registry::http_url;
+pub use registry::{Registry, RegistryAuth};
+use rollhouse_formats::{AvroFormat, Mapping, MessageFormat, ProtobufFormat};
 use rollhouse_sql::{ErrorKind, Result, TableName};
+pub(crate) use schema_file::{SchemaEncoding, SchemaFile, SchemaFolder};
+pub use start::StartAt;
+
+use crate::secret::HIDDEN;
 
 const DEFAULT_BROKER_PORT: u16 = 9092;
 const MAX_TOPIC_NAME_BYTES: usize = 249;
@@ -10,12 +27,16 @@ const MAX_FLUSH_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
 /// Each consumer is a thread.
 const MAX_CONSUMERS: usize = 256;
 
+/// A host in lower case, and a port.
+pub(crate) type Address = (String, u16);
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Source {
     pub name: String,
     pub table: TableName,
     /// `host:port`, with commas between.
     pub brokers: String,
+    /// One that starts with `^` is a regular expression.
     pub topics: Vec<String>,
     pub group: String,
     pub flush_interval: Duration,
@@ -23,11 +44,19 @@ pub struct Source {
     pub max_batch_bytes: usize,
     /// `None` leaves the number to the machine's size.
     pub consumers: Option<usize>,
+    pub format: MessageFormat,
+    pub mapping: Mapping,
+    pub connection: Connection,
+    pub registry: Option<Registry>,
+    /// Where to start with no offset stored here or committed by the group.
+    pub start_at: StartAt,
+    /// Whether to stop, rather than go on, when messages were removed before they were read.
+    pub halt_on_gap: bool,
 }
 
 impl Source {
     /// The defaults. Brokers and topics have none.
-    pub(crate) fn new(name: String, table: TableName) -> Self {
+    pub fn new(name: String, table: TableName) -> Self {
         Self {
             name,
             // From the table, so that a renamed source finds its offsets.
@@ -39,37 +68,40 @@ impl Source {
             max_batch_rows: 1_000_000,
             max_batch_bytes: 64 << 20,
             consumers: None,
+            format: MessageFormat::Json,
+            mapping: Mapping::default(),
+            connection: Connection::default(),
+            registry: None,
+            start_at: StartAt::Earliest,
+            halt_on_gap: false,
         }
     }
 
     /// Adds a comma-separated list.
     pub(crate) fn add_brokers(&mut self, list: &str) -> Result<()> {
+        broker_addresses(list)?;
         for broker in list.split(',').map(str::trim) {
-            if broker_address(broker).is_none() {
-                return Err(ErrorKind::Invalid.error(format!(
-                    "`{broker}` is not a broker's address: write `host:port`, with commas between brokers"
-                )));
-            }
             if !self.brokers.is_empty() {
                 self.brokers.push(',');
             }
-            self.brokers.push_str(broker);
+            // A scheme would make librdkafka ignore `security.protocol`.
+            self.brokers.push_str(broker.rsplit("://").next().unwrap_or(broker));
         }
         Ok(())
     }
 
-    /// Adds a comma-separated list.
+    /// Adds a comma-separated list. A pattern may hold commas, so it takes the rest of the list.
     pub(crate) fn add_topics(&mut self, list: &str) -> Result<()> {
-        for topic in list.split(',').map(str::trim) {
-            if topic.starts_with('^') {
-                let message = format!("topic patterns such as `{topic}` are not supported: list the topics by name");
-                return Err(ErrorKind::Unsupported.error(message));
-            }
-            if !is_plain_name(topic) || topic.len() > MAX_TOPIC_NAME_BYTES {
-                return Err(ErrorKind::Invalid.error(format!(
-                    "`{topic}` is not a topic name: use 1 to {MAX_TOPIC_NAME_BYTES} letters, digits, `.`, `_` and `-`"
-                )));
-            }
+        let mut rest = Some(list);
+        while let Some(list) = rest.take().map(str::trim) {
+            let topic = match list.split_once(',') {
+                Some((first, others)) if !list.starts_with('^') => {
+                    rest = Some(others);
+                    first.trim()
+                }
+                _ => list,
+            };
+            check_topic(topic)?;
             if !self.topics.iter().any(|known| known == topic) {
                 self.topics.push(topic.to_owned());
             }
@@ -102,12 +134,11 @@ impl Source {
         Ok(())
     }
 
-    pub(crate) fn check_format(format: &str) -> Result<()> {
-        if ["json", "JSONEachRow", "JSONLines", "NDJSON"].iter().any(|name| name.eq_ignore_ascii_case(format)) {
-            return Ok(());
-        }
-        let message = format!("the message format `{format}` is not supported: only JSON (`JSONEachRow`) is read");
-        Err(ErrorKind::Unsupported.error(message))
+    pub(crate) fn needs_registry(&self) -> bool {
+        matches!(
+            self.format,
+            MessageFormat::Avro(AvroFormat::Registry) | MessageFormat::Protobuf(ProtobufFormat::Registry)
+        )
     }
 
     /// Refuses a source that has another's name, or that would move another's offsets.
@@ -118,7 +149,8 @@ impl Source {
                 return Err(ErrorKind::AlreadyExists.error(message));
             }
             let shares_brokers = self.addresses().any(|ours| other.addresses().any(|theirs| ours == theirs));
-            let shared_topic = self.topics.iter().find(|topic| other.topics.contains(topic));
+            let mut topics = self.topics.iter().chain(&other.topics);
+            let shared_topic = topics.find(|topic| self.reads(topic) && other.reads(topic));
             if let Some(topic) = shared_topic.filter(|_| shares_brokers && self.group == other.group) {
                 return Err(ErrorKind::Invalid.error(format!(
                     "the sources `{}` and `{}` both read the topic `{topic}` as the group `{}`, so each would get \
@@ -130,12 +162,52 @@ impl Source {
         Ok(())
     }
 
-    fn addresses(&self) -> impl Iterator<Item = (String, u16)> {
+    /// `topic` is a name, or a pattern that only the very same pattern is known to cover.
+    fn reads(&self, topic: &str) -> bool {
+        let matches = |own: &str| own.starts_with('^') && Regex::new(own).is_ok_and(|own| own.is_match(topic));
+        self.topics.iter().any(|own| own == topic || (!topic.starts_with('^') && matches(own)))
+    }
+
+    fn addresses(&self) -> impl Iterator<Item = Address> {
         self.brokers.split(',').filter_map(broker_address)
     }
 }
 
-fn broker_address(broker: &str) -> Option<(String, u16)> {
+fn check_topic(topic: &str) -> Result<()> {
+    let mistake = match topic.starts_with('^').then(|| Regex::new(topic)) {
+        Some(Ok(_)) => return Ok(()),
+        Some(Err(error)) => format!("regular expression: {}", error.to_string().lines().last().unwrap_or_default()),
+        None if is_plain_name(topic) && topic.len() <= MAX_TOPIC_NAME_BYTES => return Ok(()),
+        None => format!(
+            "topic name: use 1 to {MAX_TOPIC_NAME_BYTES} letters, digits, `.`, `_` and `-`, or start a pattern with `^`"
+        ),
+    };
+    Err(ErrorKind::Invalid.error(format!("`{topic}` is not a {mistake}")))
+}
+
+/// Of a comma-separated list.
+pub(crate) fn broker_addresses(list: &str) -> Result<Vec<Address>> {
+    let address = |broker: &str| {
+        // A connection string may have been pasted whole, with its password.
+        let shown = if list.contains(['@', '=']) { HIDDEN } else { broker };
+        broker_address(broker).ok_or_else(|| {
+            ErrorKind::Invalid
+                .error(format!("`{shown}` is not a broker's address: write `host:port`, with commas between brokers"))
+        })
+    };
+    list.split(',').map(str::trim).map(address).collect()
+}
+
+pub(crate) fn csv_delimiter(text: &str) -> Result<u8> {
+    match text.as_bytes() {
+        [byte] if !b"\"\r\n".contains(byte) => Ok(*byte),
+        _ => {
+            Err(ErrorKind::Invalid.error(format!("{text:?} is not a delimiter: give one ASCII character, such as `;`")))
+        }
+    }
+}
+
+fn broker_address(broker: &str) -> Option<Address> {
     let broker = broker.to_ascii_lowercase();
     let broker = broker.strip_prefix("plaintext://").unwrap_or(&broker);
     let (host, port) = match broker.rsplit_once(':').filter(|_| !broker.ends_with(']')) {
@@ -147,6 +219,6 @@ fn broker_address(broker: &str) -> Option<(String, u16)> {
     is_host.then(|| (host.to_owned(), port))
 }
 
-fn is_plain_name(name: &str) -> bool {
+pub(crate) fn is_plain_name(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
 }
