@@ -2,6 +2,7 @@
 
 mod check;
 mod demo;
+mod init;
 mod serve;
 
 use std::io::IsTerminal;
@@ -32,6 +33,8 @@ enum Command {
         #[command(flatten)]
         listen: Listen,
     },
+    /// Sample a topic, and write a config for it
+    Init(Box<init::Arguments>),
     /// Read the configured topics and answer queries over HTTP
     Serve {
         #[command(flatten)]
@@ -100,6 +103,7 @@ fn run(command: Command) -> Result<()> {
     let outcome = io.block_on(io.spawn(async move {
         match command {
             Command::Demo { listen } => demo::run(listen, handle).await,
+            Command::Init(arguments) => init::run(*arguments).await,
             Command::Serve { files, listen } => serve::run(files, listen, handle).await,
             Command::Check { files } => check::run(files).await,
         }

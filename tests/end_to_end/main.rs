@@ -3,6 +3,7 @@
 mod command_line;
 mod exactly_once;
 mod http;
+mod init;
 mod introspection;
 mod kafka;
 mod retention;

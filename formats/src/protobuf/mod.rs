@@ -85,8 +85,11 @@ enum Plans {
 
 impl ProtobufPlan {
     /// Its bodies start with message indexes.
-    pub fn from_registry(schema: &RegistrySchema, _rows: &Rows) -> Result<Self> {
-        Ok(Self(Plans::Indexed { file: compile::compile_registered(schema)?, plans: Vec::new(), indexes: Vec::new() }))
+    pub fn from_registry(schema: &RegistrySchema, rows: &Rows) -> Result<Self> {
+        let file = compile::compile_registered(schema)?;
+        // Most writers send the first type, so it is the first to be looked for.
+        let plans = vec![(vec![0], RowPlan::new(&compile::message_at(&file, &[0])?, rows))];
+        Ok(Self(Plans::Indexed { file, plans, indexes: Vec::new() }))
     }
 
     pub fn from_files(format: &ProtobufFormat, rows: &Rows) -> Result<Self> {
