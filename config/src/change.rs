@@ -1,11 +1,10 @@
 //! What a statement or a config does to the definitions.
 
 use std::fmt::{self, Display, Formatter};
-use std::sync::Arc;
 
 use rollhouse_sql::TableName;
 
-use crate::{Period, Schema, Table, TtlAction};
+use crate::{Period, Schema};
 
 #[derive(Clone, Debug)]
 pub struct Change {
@@ -67,15 +66,6 @@ pub enum Action {
 }
 
 impl Change {
-    /// The tables that may already hold rows, and that now have a deleting rule which they lacked `before`.
-    pub fn tables_with_new_deleting_rules(&self, before: &Schema) -> Vec<&Arc<Table>> {
-        let has_new_rule = |table: &&Arc<Table>| {
-            let mut deleting = table.ttl.iter().filter(|rule| rule.action == TtlAction::Delete);
-            before.table_by_id(table.id).is_some_and(|old| deleting.any(|rule| !old.has_rule(rule)))
-        };
-        self.schema.tables().filter(has_new_rule).collect()
-    }
-
     pub(crate) fn none(schema: &Schema) -> Self {
         Self { schema: schema.clone(), steps: Vec::new(), populate: Vec::new() }
     }

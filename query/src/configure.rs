@@ -47,7 +47,7 @@ pub async fn describe_change(stored: Option<&Arc<Snapshot>>, change: &Change) ->
     let Some(stored) = stored else { return lines };
     for table in change.schema.tables() {
         let Some(before) = stored.schema.table_by_id(table.id) else { continue };
-        for rule in table.ttl.iter().filter(|rule| before.ttl.iter().all(|old| old.text != rule.text)) {
+        for rule in table.ttl.iter().filter(|rule| !before.has_rule(rule)) {
             let verb = match rule.action {
                 TtlAction::Delete => "delete",
                 TtlAction::GroupBy(_) => "downsample",

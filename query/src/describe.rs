@@ -13,7 +13,10 @@ const DESCRIPTION: [&str; 7] =
 impl Session<'_> {
     pub(crate) fn describe_table(&self, table: &ObjectName) -> Result<Rows> {
         let declared = self.table(table).map(|table| table.declaration.columns.as_slice()).unwrap_or_default();
-        let columns = self.columns(&self.name(table))?.into_iter().enumerate();
+        let mut columns = self.columns(&self.name(table))?;
+        // Virtual columns come last, and are not described.
+        columns.truncate(self.table(table).map_or(usize::MAX, |table| table.columns.len()));
+        let columns = columns.into_iter().enumerate();
         description(columns.map(|(index, column)| describe_column(&column.name, &column.ty, declared.get(index))))
     }
 

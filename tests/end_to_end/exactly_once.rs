@@ -157,4 +157,9 @@ fn a_kafka_table_waits_for_its_view_and_resumes_when_made_again() {
     topic.produce([r#"{"n":100}"#]);
     server.start();
     server.wait_for_answer(totals, "4\t113");
+
+    server.sql("CREATE MATERIALIZED VIEW places ENGINE = MergeTree ORDER BY n AS SELECT n, _topic, _offset FROM queue");
+    topic.produce([r#"{"n":1000}"#]);
+    server.wait_for_answer("SELECT * FROM places", "1000\tevents\t3");
+    assert_eq!((server.sql(totals), server.sql("DESCRIBE queue").lines().count()), ("5\t1113".to_owned(), 1));
 }

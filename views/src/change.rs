@@ -6,6 +6,7 @@ use futures::{StreamExt, stream};
 use rollhouse_config::{Change, Schema};
 use rollhouse_storage::{Exclusive, Folding, Scan, Snapshot, Store};
 
+use crate::trigger::Inserted;
 use crate::{Insert, Prepared, Result};
 
 impl Insert {
@@ -33,7 +34,9 @@ impl Insert {
             let history = stream::iter(snapshot.scan(scan)?).flatten();
             let through_view = |_: &Self, rows| {
                 let mut prepared = Prepared::default();
-                prepared.add_through_view(&schema, view, &rows).map(|()| prepared)
+                prepared
+                    .add_through_view(&schema, view, &Inserted { rows: &rows, virtual_columns: Vec::new() })
+                    .map(|()| prepared)
             };
             insert.write_stream(history, through_view).await?;
         }

@@ -8,6 +8,7 @@ use rollhouse_aggregates::group_rows;
 use rollhouse_config::View;
 use rollhouse_formats::{Block, BlockColumn};
 use rollhouse_sql::{AggregateCall, ErrorKind, Expr, Plan};
+use rollhouse_storage::Conflict;
 
 use crate::Result;
 
@@ -16,18 +17,35 @@ struct Rows {
     count: usize,
 }
 
+/// Inserted rows as a view sees them: the table's columns, then its virtual ones, of which only some are decoded.
+pub(crate) struct Inserted<'a> {
+    pub rows: &'a RecordBatch,
+    pub virtual_columns: Vec<Option<ArrayRef>>,
+}
+
+impl Inserted<'_> {
+    fn column(&self, index: usize) -> Option<ArrayRef> {
+        match index.checked_sub(self.rows.num_columns()) {
+            Some(index) => self.virtual_columns.get(index)?.clone(),
+            None => Some(self.rows.column(index).clone()),
+        }
+    }
+}
+
 /// What `view` inserts into its target when `source` is inserted into the table that it reads.
-pub(crate) fn fire(view: &View, source: &RecordBatch) -> Result<Block> {
+pub(crate) fn fire(view: &View, source: &Inserted) -> Result<Block> {
     let rows = run(&view.query.plan, source)?;
     let columns = view.query.columns.iter().zip(rows.columns);
     let columns = columns.map(|(column, values)| BlockColumn::complete(&column.name, values));
     Ok(Block { rows: rows.count, columns: columns.collect() })
 }
 
-fn run(plan: &Plan, source: &RecordBatch) -> Result<Rows> {
+fn run(plan: &Plan, source: &Inserted) -> Result<Rows> {
     match plan {
         Plan::Scan { columns, .. } => {
-            Ok(Rows { columns: source.project(columns)?.columns().to_vec(), count: source.num_rows() })
+            // A column is lacking only if the rows were decoded before this view was made.
+            let columns = columns.iter().map(|index| source.column(*index).ok_or(Conflict::DefinitionsChanged));
+            Ok(Rows { columns: columns.collect::<Result<_, _>>()?, count: source.rows.num_rows() })
         }
         Plan::Filter { input, condition } => run(input, source)?.filter(condition),
         Plan::Project { input, outputs } => {

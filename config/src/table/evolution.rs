@@ -31,7 +31,7 @@ impl Table {
         actions
     }
 
-    pub(crate) fn has_rule(&self, rule: &TtlRule) -> bool {
+    pub fn has_rule(&self, rule: &TtlRule) -> bool {
         self.ttl.iter().any(|known| known.means(rule))
     }
 

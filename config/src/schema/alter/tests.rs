@@ -9,19 +9,18 @@ const TABLES: &str =
 #[test]
 fn each_change_is_a_step_and_survives_a_restart() {
     let before = schema(TABLES);
-    for (change, expected, deletes) in [
-        ("MODIFY TTL at + INTERVAL 3 DAY", "to `at + toIntervalDay(3) DELETE`", true),
-        ("MODIFY TTL at + INTERVAL 9 DAY, at RECOMPRESS CODEC(ZSTD)", "RECOMPRESS CODEC(ZSTD)`", false),
-        ("REMOVE TTL", "DELETE` to none", false),
-        ("MODIFY COLUMN s String TTL at", "DELETE, s TTL at`", false),
-        ("ADD INDEX j s TYPE bloom_filter", "add `INDEX j s TYPE bloom_filter GRANULARITY 1` to table", false),
-        ("DROP INDEX i", "drop the index `i` of table default.t", false),
-        ("MODIFY SETTING storage_policy = 'p'", "from `default` to `p`", false),
-        ("MODIFY SETTING ttl_only_drop_parts = 1", "wording", false),
+    for (change, expected) in [
+        ("MODIFY TTL at + INTERVAL 3 DAY", "to `at + toIntervalDay(3) DELETE`"),
+        ("MODIFY TTL at + INTERVAL 9 DAY, at RECOMPRESS CODEC(ZSTD)", "RECOMPRESS CODEC(ZSTD)`"),
+        ("REMOVE TTL", "DELETE` to none"),
+        ("MODIFY COLUMN s String TTL at", "DELETE, s TTL at`"),
+        ("ADD INDEX j s TYPE bloom_filter", "add `INDEX j s TYPE bloom_filter GRANULARITY 1` to table"),
+        ("DROP INDEX i", "drop the index `i` of table default.t"),
+        ("MODIFY SETTING storage_policy = 'p'", "from `default` to `p`"),
+        ("MODIFY SETTING ttl_only_drop_parts = 1", "wording"),
     ] {
         let change = try_change(&before, &format!("ALTER TABLE t {change}")).unwrap();
         assert!(matches!(&steps(&change)[..], [step] if step.contains(expected)), "{:?}", steps(&change));
-        assert_eq!(change.tables_with_new_deleting_rules(&before).len(), usize::from(deletes), "{expected}");
         let (after, restored) = (change.schema.table(&name("t")).unwrap(), restarted(&change.schema));
         let restored = restored.table(&name("t")).unwrap();
         assert_eq!((after.id, restored.actions_to(after)), (before.table(&name("t")).unwrap().id, vec![]));
