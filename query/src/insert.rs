@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use arrow::array::{AsArray, RecordBatch};
 use rollhouse_config::{Engine as TableEngine, SYSTEM_DATABASE, Table};
 use rollhouse_formats::{Block, BlockColumn, InputColumn, JsonDecoder, NamedType};
 use rollhouse_sql::ast::{self, InsertRows};
-use rollhouse_sql::{ErrorKind, Query, read_values, suggestion};
+use rollhouse_sql::{ErrorKind, Expr, Query, read_values, suggestion};
 use rollhouse_storage::{Conflict, Error as StorageError};
 use rollhouse_views::Insert;
 
@@ -83,15 +84,26 @@ impl Session<'_> {
             let (given, wanted) = (query.columns.len(), columns.len());
             return Err(Error::invalid(format!("the SELECT gives {given} columns, and the insert takes {wanted}")));
         }
-        let converted = query.plan.columns().into_iter().zip(columns).map(|(value, column)| {
-            value.assign(&column.ty).map_err(|error| error.kind.error(format!("column `{}`: {error}", column.name)))
-        });
-        let plan = query.plan.project(converted.collect::<Result<_, _>>()?);
-        let named = columns.iter().map(|column| NamedType::new(&column.name, column.ty.clone())).collect();
-        let rows = self.execute(Query { plan, columns: named })?;
-        let prepare = |insert: &Insert, batch: arrow::array::RecordBatch| {
-            let values = columns.iter().zip(batch.columns());
-            let columns = values.map(|(column, values)| BlockColumn::complete(&column.name, values.clone())).collect();
+        let (mut outputs, mut null_tests) = (Vec::new(), Vec::new());
+        for (position, (value, column)) in query.plan.columns().into_iter().zip(columns).enumerate() {
+            // A NULL that the column cannot hold asks for its DEFAULT.
+            if column.has_default && value.ty().is_nullable() && !column.ty.is_nullable() {
+                null_tests.push((position, Expr::call("isNull", vec![value.clone()])?.condition()?));
+            }
+            let converted = value.assign(&column.ty);
+            outputs.push(converted.map_err(|error| error.kind.error(format!("column `{}`: {error}", column.name)))?);
+        }
+        outputs.extend(null_tests.iter().map(|(_, test)| test.clone()));
+        let unnamed = outputs.iter().map(|output| NamedType::new("", output.ty().clone())).collect();
+        let rows = self.execute(Query { plan: query.plan.project(outputs), columns: unnamed })?;
+        let prepare = |insert: &Insert, batch: RecordBatch| {
+            let (values, are_null) = batch.columns().split_at(columns.len());
+            let values = columns.iter().zip(values);
+            let mut columns: Vec<_> =
+                values.map(|(column, values)| BlockColumn::complete(&column.name, values.clone())).collect();
+            for ((position, _), is_null) in null_tests.iter().zip(are_null) {
+                columns[*position].missing = Some(is_null.as_boolean().values().clone());
+            }
             insert.prepare(table, &Block { rows: batch.num_rows(), columns })
         };
         insert.write_stream(rows.batches, prepare).await

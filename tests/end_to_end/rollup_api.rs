@@ -72,6 +72,12 @@ fn a_local_day_may_have_25_hours() {
 }
 
 #[test]
+fn a_time_used_as_a_dimension_is_read_and_shown_in_the_zone_asked_for() {
+    let parameters = "measures=hits&group_by=hour&where.hour=2026-11-01+13:00:00&tz=Asia/Tokyo";
+    assert_eq!(rows(&with_visits(), parameters), "2026-11-01 13:00:00\t60");
+}
+
+#[test]
 fn refuses_what_the_rollup_cannot_answer() {
     let server = with_visits();
     for (path, status, reason) in [

@@ -73,3 +73,15 @@ fn a_failed_populate_leaves_no_view() {
     );
     assert_eq!(server.sql("SHOW TABLES"), "raw");
 }
+
+#[test]
+fn what_could_be_taken_two_ways_is_refused_with_a_remedy() {
+    let server = Server::empty();
+    server.sql(
+        "CREATE TABLE odd (items Array(UInt8), total AggregateFunction(sum, UInt64)) ENGINE = MergeTree ORDER BY items",
+    );
+    server.assert_refused("INSERT INTO odd (items) VALUES ([1, 256])", "out of range");
+    server.assert_refused("INSERT INTO odd (total) SELECT sumState(1)", "CAST its arguments");
+    server.assert_refused("SELECT number FROM (SELECT *, number + 1 AS number FROM numbers(1))", "* EXCEPT (number)");
+    assert_eq!(server.sql("SELECT number FROM (SELECT *, number FROM numbers(1))"), "0");
+}

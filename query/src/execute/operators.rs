@@ -7,6 +7,7 @@ use datafusion_physical_expr::aggregate::AggregateExprBuilder;
 use datafusion_physical_expr::{LexOrdering, PhysicalExpr, PhysicalSortExpr};
 use datafusion_physical_plan::aggregates::{AggregateExec, AggregateMode, PhysicalGroupBy};
 use datafusion_physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion_physical_plan::empty::EmptyExec;
 use datafusion_physical_plan::expressions::lit;
 use datafusion_physical_plan::filter::FilterExec;
 use datafusion_physical_plan::limit::GlobalLimitExec;
@@ -15,6 +16,8 @@ use datafusion_physical_plan::repartition::RepartitionExec;
 use datafusion_physical_plan::sorts::sort::SortExec;
 use datafusion_physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use datafusion_physical_plan::{ExecutionPlanProperties, Partitioning};
+use rollhouse_formats::ColumnType;
+use rollhouse_sql::ast::Literal;
 use rollhouse_sql::{AggregateCall, Expr, SortKey};
 
 use super::expression::physical;
@@ -43,6 +46,10 @@ pub(super) fn project(input: Operator, outputs: &[Expr]) -> Result<Operator> {
 }
 
 pub(super) fn limit(input: Operator, skip: usize, take: Option<usize>) -> Operator {
+    // Clients learn a query's columns with `LIMIT 0`, and the limit operator would wait for a first batch.
+    if take == Some(0) {
+        return Arc::new(EmptyExec::new(input.schema()));
+    }
     Arc::new(GlobalLimitExec::new(one_stream(input), skip, take))
 }
 
@@ -78,18 +85,36 @@ pub(super) fn aggregate(input: Operator, keys: &[Expr], calls: &[AggregateCall])
     }
 }
 
+/// Keys that Arrow sorts as ClickHouse sorts `order`. Arrow goes by a float's bits, where ClickHouse puts every NaN next
+/// to NULL in either direction, and ties -0 with 0.
+fn for_arrow(order: SortKey) -> Result<Vec<SortKey>> {
+    let by = |key| SortKey { key, ..order };
+    match order.key.ty().base() {
+        ColumnType::Float32 | ColumnType::Float64 => {
+            let (zero, is_nan) = (Expr::literal(&Literal::Float(0.0)), Expr::call("isNaN", vec![order.key.clone()])?);
+            let unsigned_zero = Expr::call("plus", vec![order.key.clone(), zero.clone()])?;
+            let number = Expr::call("if", vec![is_nan.clone(), zero, unsigned_zero])?;
+            Ok(vec![SortKey { descending: order.nulls_first, ..by(is_nan) }, by(number)])
+        }
+        ColumnType::Tuple(members) => {
+            let mut keys = Vec::new();
+            for position in 1..=members.len() as u64 {
+                let position = Expr::literal(&Literal::UInt(position));
+                keys.extend(for_arrow(by(Expr::call("tupleElement", vec![order.key.clone(), position])?))?);
+            }
+            Ok(keys)
+        }
+        _ => Ok(vec![order]),
+    }
+}
+
 /// Keeps only the first `needed` rows, if that is known.
 pub(super) fn sort(input: Operator, keys: &[SortKey], needed: Option<usize>) -> Result<Operator> {
     let mut order = Vec::new();
-    for SortKey { key, descending, nulls_first } in keys {
-        let by = |key: &Expr, descending| -> Result<_> {
-            Ok(PhysicalSortExpr::new(physical(key, &input)?, SortOptions { descending, nulls_first: *nulls_first }))
-        };
-        // NaN goes next to NULL in either direction.
-        if key.ty().is_float() {
-            order.push(by(&Expr::call("isNaN", vec![key.clone()])?, *nulls_first)?);
+    for key in keys {
+        for SortKey { key, descending, nulls_first } in for_arrow(key.clone())? {
+            order.push(PhysicalSortExpr::new(physical(&key, &input)?, SortOptions { descending, nulls_first }));
         }
-        order.push(by(key, *descending)?);
     }
     let Some(order) = LexOrdering::new(order).filter(|_| needed != Some(0)) else { return Ok(input) };
     // A heap of the first rows is allocated up front, and is slower than sorting once it is large.

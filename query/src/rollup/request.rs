@@ -64,7 +64,7 @@ impl RollupRequest {
         let mut conditions = self.time_range(rollup)?;
         for (name, values) in &self.filters {
             let column = dimension(rollup, name)?;
-            let values = values.iter().map(|value| cast(Expr::string(value), column.ty.base())).collect();
+            let values = values.iter().map(|value| cast(Expr::string(value), &self.shown_type(column))).collect();
             conditions.push(Expr::call("in", vec![rollup.reference(column), Expr::call("tuple", values)]));
         }
         select.filter = conditions.into_iter().reduce(|left, right| Expr::call("and", vec![left, right]));
@@ -72,7 +72,8 @@ impl RollupRequest {
         select.items.extend(self.step.map(|step| self.time_key(rollup, step)).transpose()?);
         for name in &self.group_by {
             if !select.items.iter().any(|item| item.column_name() == *name) {
-                select.items.push(rollup.reference(dimension(rollup, name)?).aliased(name));
+                let column = dimension(rollup, name)?;
+                select.items.push(in_zone(rollup, column, self.zone).aliased(name));
             }
         }
         let keys = select.items.len();
@@ -91,7 +92,7 @@ impl RollupRequest {
         }
 
         let results: Vec<_> = select.items.iter().map(Expr::column_name).enumerate().collect();
-        let order = |index, descending| OrderItem { key: position(index), descending, nulls_first: false };
+        let order = |index, descending| OrderItem { key: Some(position(index)), descending, nulls_first: false };
         for item in &self.order_by {
             let (name, descending) = direction(item);
             select.order_by.push(order(find(name, "result column", &results, |(_, name)| name.clone())?.0, descending));
@@ -99,6 +100,15 @@ impl RollupRequest {
         select.order_by.extend((0..keys).map(|key| order(key, false)));
         select.limit = self.limit.map(|rows| Expr::Literal(Literal::UInt(rows)));
         Ok(select)
+    }
+
+    /// The type in which the answer shows a dimension, and so the one in which a filter's value is read.
+    fn shown_type(&self, column: &Column) -> ColumnType {
+        match (column.ty.base(), self.zone) {
+            (ColumnType::DateTime(_), zone @ Some(_)) => ColumnType::DateTime(zone),
+            (&ColumnType::DateTime64 { precision, .. }, zone @ Some(_)) => ColumnType::DateTime64 { precision, zone },
+            (stored, _) => stored.clone(),
+        }
     }
 
     /// The time column and the zone to answer in.
@@ -134,14 +144,21 @@ impl RollupRequest {
                 "{name} holds buckets of {stored}, of which a step of {step} cannot be made"
             )));
         }
-        let mut key = rollup.reference(column);
-        if !matches!(column.ty.base(), ColumnType::Date | ColumnType::Date32) {
-            key = Expr::call("toTimeZone", vec![key, Expr::string(zone.name())]);
-        }
+        let mut key = in_zone(rollup, column, Some(zone));
         if step != bucket.period {
             key = Expr::call("toStartOfInterval", vec![key, step.interval()]);
         }
         Ok(key.aliased(&column.name))
+    }
+}
+
+/// The column, shown in `zone` if it has a time of day.
+fn in_zone(rollup: &Rollup, column: &Column, zone: Option<Tz>) -> Expr {
+    match (column.ty.base(), zone) {
+        (ColumnType::DateTime(_) | ColumnType::DateTime64 { .. }, Some(zone)) => {
+            Expr::call("toTimeZone", vec![rollup.reference(column), Expr::string(zone.name())])
+        }
+        _ => rollup.reference(column),
     }
 }
 

@@ -54,7 +54,8 @@ pub enum Relation {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct OrderItem {
-    pub key: Expr,
+    /// `None` is `ALL`: each selected column in turn.
+    pub key: Option<Expr>,
     pub descending: bool,
     pub nulls_first: bool,
 }
@@ -114,6 +115,7 @@ impl Display for FromClause {
 impl Display for OrderItem {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let direction = if self.descending { "DESC" } else { "ASC" };
-        write!(f, "{} {direction}{}", self.key, if self.nulls_first { " NULLS FIRST" } else { "" })
+        let key = self.key.as_ref().map_or_else(|| "ALL".to_owned(), Expr::to_string);
+        write!(f, "{key} {direction}{}", if self.nulls_first { " NULLS FIRST" } else { "" })
     }
 }

@@ -37,19 +37,22 @@ impl<'a> Scope<'a> {
                 }
                 return negate(Expr::call("has", vec![array.clone(), needle])?, negated);
             }
-            ([tuple], Some(ColumnType::Tuple(fields))) if !is_tuple(&needle) => {
+            ([tuple], Some(ColumnType::Tuple(fields))) if tuple_depth(tuple.ty()) > tuple_depth(needle.ty()) => {
                 let position = |index: usize| Expr::literal(&ast::Literal::UInt(index as u64));
                 let member = |index| Expr::call("tupleElement", vec![tuple.clone(), position(index)]);
                 (1..=fields.len()).map(member).collect::<Result<_>>()?
             }
             _ => members,
         };
-        if members.iter().all(|member| member.as_constant().is_some()) {
-            return needle.in_set(members, negated);
-        }
-        let tests = members.into_iter().map(|member| Expr::call("equals", vec![needle.clone(), member]));
-        let never = Ok(Expr::literal(&ast::Literal::UInt(0)));
-        negate(Expr::call("or", tests.chain([never]).collect::<Result<_>>()?)?, negated)
+        needle.in_set(members, negated)
+    }
+}
+
+/// How many tuples enclose the first value.
+fn tuple_depth(ty: &ColumnType) -> usize {
+    match ty.base() {
+        ColumnType::Tuple(members) => 1 + members.first().map_or(0, |first| tuple_depth(&first.ty)),
+        _ => 0,
     }
 }
 

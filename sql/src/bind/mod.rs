@@ -1,7 +1,9 @@
 //! Syntax trees to plans: resolves names by ClickHouse's rules and gives every expression its type.
 
+mod digits;
 mod membership;
 mod prune;
+mod random;
 mod relation;
 mod scope;
 mod select;

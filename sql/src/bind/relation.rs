@@ -1,5 +1,7 @@
 //! What a query reads: `FROM` and `UNION ALL`.
 
+use std::collections::HashMap;
+
 use rollhouse_formats::{ColumnType, NamedType};
 
 use super::scope::Scope;
@@ -48,7 +50,7 @@ impl Binder<'_> {
 
     fn relation(&self, from: &FromClause, with: &[&With]) -> Result<Input> {
         let name = match &from.relation {
-            Relation::Subquery(query) => return self.query(query, with).map(Input::from),
+            Relation::Subquery(query) => return self.subquery_input(query, with),
             Relation::Function(call) => return self.table_function(call, with),
             Relation::Table(name) => name,
         };
@@ -57,7 +59,7 @@ impl Binder<'_> {
                 && name.database.is_none()
                 && *alias == name.name
             {
-                return Ok(Input { qualifiers: vec![alias.clone()], ..self.query(query, &with[..position])?.into() });
+                return Ok(Input { qualifiers: vec![alias.clone()], ..self.subquery_input(query, &with[..position])? });
             }
         }
         let table = TableName::resolve(name, self.context.database());
@@ -66,6 +68,21 @@ impl Binder<'_> {
         let types = columns.iter().map(|column| column.ty.clone()).collect();
         let plan = Plan::Scan { table, columns: (0..columns.len()).collect(), types, is_final: from.is_final };
         Ok(Input { plan, columns, qualifiers })
+    }
+
+    /// Refuses two different columns of one name, since ClickHouse has no steady rule for which of them it means.
+    fn subquery_input(&self, query: &ast::Query, with: &[&With]) -> Result<Input> {
+        let query = self.query(query, with)?;
+        if let Plan::Project { outputs, .. } = &query.plan {
+            let mut named = HashMap::new();
+            for (NamedType { name, .. }, output) in query.columns.iter().zip(outputs) {
+                if named.insert(name, output).is_some_and(|earlier| earlier != output) {
+                    let problem = format!("the subquery has two different columns named `{name}`");
+                    return Err(ErrorKind::Invalid.error(format!("{problem}; rename one, or use * EXCEPT ({name})")));
+                }
+            }
+        }
+        Ok(query.into())
     }
 
     fn table_function(&self, call: &ast::Call, with: &[&With]) -> Result<Input> {

@@ -164,9 +164,10 @@ impl<'a> Scope<'a> {
             }
             ("in" | "notIn", [needle, set]) => self.membership(needle, set, name == "notIn", place),
             ("CAST" | "_CAST", [value, ty]) => {
-                let (value, ty) = (self.bind(value, place)?, self.bind(ty, place)?);
+                let ty = self.bind(ty, place)?;
                 let ty = ty.as_str().ok_or_else(|| ErrorKind::Type.error("CAST needs a type's name as a constant"))?;
-                value.cast(&parse_type(ty).map_err(|error| error.kind.error(error.message))?)
+                let ty = parse_type(ty).map_err(|error| error.kind.error(error.message))?;
+                self.bind_towards(value, &ty, |ty| matches!(ty, ColumnType::Decimal { .. }), place)?.cast(&ty)
             }
             ("currentDatabase" | "database" | "DATABASE", []) => {
                 Ok(Expr::literal(&Literal::String(self.binder.context.database().to_owned())))

@@ -3,8 +3,9 @@
 use rollhouse_formats::NamedType;
 
 use super::Binder;
+use super::random::filter_drawing_once;
 use super::scope::{Place, Scope};
-use crate::ast::{self, Literal, Select, With};
+use crate::ast::{self, Literal, OrderItem, Select, With};
 use crate::{AggregateCall, ErrorKind, Expr, Plan, Query, Result, SortKey};
 
 /// The expressions that are computed last, and so must follow each change of input.
@@ -29,25 +30,25 @@ impl Binder<'_> {
         (scope.qualifiers, scope.with) = (input.qualifiers, with);
         expressions(select).try_for_each(|expr| scope.declare_aliases(expr))?;
 
-        let mut plan = input.plan;
-        for filter in select.prewhere.iter().chain(&select.filter) {
-            plan = plan.filter(scope.bind(filter, Place::Row("in WHERE"))?.condition()?);
-        }
+        let filters = select.prewhere.iter().chain(&select.filter);
+        let filters = filters.map(|filter| scope.bind(filter, Place::Row("in WHERE"))?.condition());
+        let filters = filters.collect::<Result<_>>()?;
         let (names, values): (Vec<_>, Vec<_>) = scope.select_list(&select.items)?.into_iter().unzip();
-        let keys = scope.group_keys(select, &values)?;
+        let mut keys = scope.group_keys(select, &values)?;
         let having = select.having.as_ref().map(|having| scope.bind(having, Place::Group)?.condition()).transpose()?;
-        let order = select.order_by.iter().map(|item| {
-            let key = comparable(scope.key(&item.key, &values, Place::Group)?, "sort")?;
-            Ok(SortKey { key, descending: item.descending, nulls_first: item.nulls_first })
-        });
-        let mut outputs = Outputs { order: order.collect::<Result<_>>()?, having, values };
+        let mut outputs = Outputs { order: scope.sort_keys(select, &values)?, having, values };
 
-        if !keys.is_empty() || !scope.aggregates.is_empty() {
+        let mut plan = if keys.is_empty() && scope.aggregates.is_empty() {
+            filter_drawing_once(input.plan, filters, outputs.exprs())
+        } else {
             for expr in outputs.exprs() {
                 *expr = scope.over_groups(expr, &keys)?;
             }
-            plan = Plan::Aggregate { input: Box::new(plan), keys, calls: std::mem::take(&mut scope.aggregates) };
-        }
+            let mut calls = std::mem::take(&mut scope.aggregates);
+            let arguments = calls.iter_mut().flat_map(|call| &mut call.arguments);
+            let input = Box::new(filter_drawing_once(input.plan, filters, keys.iter_mut().chain(arguments)));
+            filter_drawing_once(Plan::Aggregate { input, keys, calls }, Vec::new(), outputs.exprs())
+        };
         if let Some(having) = outputs.having.take() {
             plan = plan.filter(having);
         }
@@ -79,7 +80,10 @@ fn expressions(select: &Select) -> impl Iterator<Item = &ast::Expr> {
         With::Table(..) => None,
     });
     let filters = select.prewhere.iter().chain(&select.filter).chain(&select.having);
-    with.chain(&select.items).chain(filters).chain(&select.group_by).chain(select.order_by.iter().map(|item| &item.key))
+    with.chain(&select.items)
+        .chain(filters)
+        .chain(&select.group_by)
+        .chain(select.order_by.iter().flat_map(|item| &item.key))
 }
 
 impl<'a> Scope<'a> {
@@ -111,12 +115,33 @@ impl<'a> Scope<'a> {
         if list.is_empty() { Err(ErrorKind::Invalid.error("the SELECT list has no columns")) } else { Ok(list) }
     }
 
-    /// A key of `GROUP BY` or `ORDER BY`, where a number is a position in the `SELECT` list.
+    /// A key of `GROUP BY` or `ORDER BY`, where a number is a position in the `SELECT` list, from its end if negative.
     fn key(&mut self, key: &'a ast::Expr, list: &[Expr], place: Place) -> Result<Expr> {
-        let ast::Expr::Literal(Literal::UInt(position)) = key else { return self.bind(key, place) };
-        let item = (*position as usize).checked_sub(1).and_then(|index| list.get(index));
-        item.cloned()
-            .ok_or_else(|| ErrorKind::Invalid.error(format!("the SELECT list has no column number {position}")))
+        let index = match key {
+            ast::Expr::Literal(Literal::UInt(position)) => (*position as usize).checked_sub(1),
+            ast::Expr::Literal(Literal::Int(position)) => list.len().checked_add_signed(*position as isize),
+            _ => return self.bind(key, place),
+        };
+        let item = index.and_then(|index| list.get(index)).cloned();
+        item.ok_or_else(|| ErrorKind::Invalid.error(format!("the SELECT list has no column number {key}")))
+    }
+
+    fn sort_keys(&mut self, select: &'a Select, list: &[Expr]) -> Result<Vec<SortKey>> {
+        let mut order = Vec::new();
+        for OrderItem { key, descending, nulls_first } in &select.order_by {
+            let keys = match key {
+                Some(key) => vec![self.key(key, list, Place::Group)?],
+                None => list.to_vec(),
+            };
+            for key in keys {
+                order.push(SortKey {
+                    key: comparable(key, "sort")?,
+                    descending: *descending,
+                    nulls_first: *nulls_first,
+                });
+            }
+        }
+        Ok(order)
     }
 
     fn holds_aggregate(&self, expr: &Expr) -> bool {
@@ -139,6 +164,10 @@ impl<'a> Scope<'a> {
                 keys.extend((is_plain && part.as_constant().is_none()).then(|| part.clone()));
                 is_plain.then(|| part.clone())
             });
+        }
+        // `GROUP BY ()` makes one group of any rows.
+        if keys.is_empty() && !select.group_by.is_empty() {
+            keys.push(Expr::literal(&Literal::UInt(0)));
         }
         unique(keys).into_iter().map(|key| comparable(key, "group")).collect()
     }

@@ -2,13 +2,14 @@
 
 use arrow::array::{Array, ArrayRef, BooleanBufferBuilder};
 use arrow::compute::concat;
-use rollhouse_formats::{Block, BlockColumn, ColumnBuilder, InputColumn};
+use rollhouse_formats::{Block, BlockColumn, ColumnBuilder, ColumnType, InputColumn};
 
+use super::digits::typed_members;
 use super::scope::{Place, Scope};
 use super::{Binder, Context};
 use crate::ast::{self, Literal};
 use crate::parse::{Cell, ValuesReader};
-use crate::{Error, ErrorKind, Result, parse_expression};
+use crate::{Error, ErrorKind, Expr, Result, parse_expression};
 
 /// Reads `(1, 'a'), (2, 'b')`. An error names the row and the column.
 pub fn read_values(text: &str, columns: &[InputColumn], context: &dyn Context) -> Result<Block> {
@@ -28,6 +29,15 @@ pub fn read_values(text: &str, columns: &[InputColumn], context: &dyn Context) -
         }
     }
     Ok(Block { rows, columns: builders.into_iter().map(ValuesColumn::finish).collect::<Result<_>>()? })
+}
+
+/// Whether `expr` is a `ty` written as the text formats write one. A number in the place of a date is not: it counts days.
+fn is_spelled_out(expr: &ast::Expr, ty: &ColumnType) -> bool {
+    match expr {
+        ast::Expr::Literal(Literal::String(_) | Literal::Null) => true,
+        ast::Expr::Literal(_) => ty.is_number(),
+        _ => typed_members(expr, ty).is_some_and(|(_, mut members)| members.all(|(item, ty)| is_spelled_out(item, ty))),
+    }
 }
 
 /// Literals go through the builder. Each computed value is a piece of its own between runs of them.
@@ -50,27 +60,39 @@ impl<'a> ValuesColumn<'a> {
 
     fn append(&mut self, cell: Cell, context: &dyn Context) -> Result<()> {
         let ty = &self.column.ty;
-        self.missing.append(matches!(cell, Cell::Default) || (matches!(cell, Cell::Null) && !ty.is_nullable()));
         let appended = match &cell {
             Cell::Null | Cell::Default => {
                 self.literals.append_default();
-                Ok(())
+                self.missing.append(matches!(cell, Cell::Default) || !ty.is_nullable());
+                return Ok(());
             }
             Cell::Number(digits) if ty.is_number() => self.literals.append_number(digits),
             Cell::Number(digits) => return self.compute(&parse_expression(digits)?, context),
-            Cell::Expression(ast::Expr::Literal(Literal::String(text))) | Cell::String(text) => {
+            Cell::Expression(ast::Expr::Literal(Literal::String(text)), _) | Cell::String(text) => {
                 self.literals.append_text(text)
             }
-            Cell::Expression(expr) => return self.compute(expr, context),
+            // Reading the text keeps every digit. What only the binder understands goes there.
+            Cell::Expression(expr, text)
+                if ty.base().is_composite() && is_spelled_out(expr, ty) && self.literals.append_text(text).is_ok() =>
+            {
+                Ok(())
+            }
+            Cell::Expression(expr, _) => return self.compute(expr, context),
         };
+        self.missing.append(false);
         appended.map_err(|error| ErrorKind::BadValue.error(error.to_string()))
     }
 
     fn compute(&mut self, expr: &ast::Expr, context: &dyn Context) -> Result<()> {
         let binder = Binder::new(context);
-        let value = Scope::over(&binder, Vec::new()).bind(expr, Place::Row("in VALUES"))?.assign(&self.column.ty)?;
+        let ty = &self.column.ty;
+        let mut scope = Scope::over(&binder, Vec::new());
+        let value = scope.bind_towards(expr, ty, ColumnType::is_number, Place::Row("in VALUES"))?;
+        let value = Expr::constant(value.evaluate(&[], 1)?, value.ty().clone());
+        let is_null = value.as_constant().is_some_and(|value| value.logical_null_count() > 0);
+        self.missing.append(is_null && !ty.is_nullable());
         self.close_run();
-        self.pieces.push(value.evaluate(&[], 1)?);
+        self.pieces.push(value.assign(ty)?.evaluate(&[], 1)?);
         Ok(())
     }
 

@@ -193,6 +193,10 @@ impl Expr {
         matches!(kernel.purity, Purity::Pure | Purity::Opaque) && arguments.iter().all(Self::is_deterministic)
     }
 
+    pub(crate) fn is_random_call(&self) -> bool {
+        matches!(self.kind(), ExprKind::Call { kernel, .. } if kernel.purity == Purity::Random)
+    }
+
     /// The present, for [`Self::freeze_at`].
     pub fn now() -> Self {
         Self::constant(functions::read_clock(), functions::CLOCK_TYPE)

@@ -164,17 +164,21 @@ fn compare(mut call: Call, comparison: Comparison) -> Result<Expr> {
     }
 }
 
+/// The type in which to read a text that is tested against `ty`, if `ty` would drop its time of day or its fraction.
+pub(super) fn finer_time(ty: &ColumnType) -> Option<ColumnType> {
+    match ty {
+        ColumnType::Date | ColumnType::Date32 => Some(ColumnType::DateTime64 { precision: 6, zone: None }),
+        ColumnType::DateTime(zone) => Some(ColumnType::DateTime64 { precision: 6, zone: *zone }),
+        _ => None,
+    }
+}
+
 /// Reads a string constant for comparison with values of type `ty`, beyond whose range it may lie.
 fn read_as(text: Expr, ty: &ColumnType) -> Result<Expr> {
-    let wider = match ty {
-        // Reading it as a date would drop a time of day.
-        ColumnType::Date | ColumnType::Date32 => {
-            return text.convert(&ColumnType::DateTime64 { precision: 0, zone: None });
-        }
-        ColumnType::DateTime(zone) => ColumnType::DateTime64 { precision: 0, zone: *zone },
-        _ if ty.is_integer() => ColumnType::Decimal { precision: 38, scale: 0 },
-        _ => ty.clone(),
-    };
+    if let Some(finer) = finer_time(ty) {
+        return text.convert(&finer);
+    }
+    let wider = if ty.is_integer() { ColumnType::Decimal { precision: 38, scale: 0 } } else { ty.clone() };
     text.clone().convert(ty).or_else(|error| match text.as_str() {
         Some(digits) if ty.is_integer() && digits.parse::<i128>().is_err() => Err(error),
         _ => text.convert(&wider).map_err(|_| error),

@@ -10,6 +10,7 @@ use arrow::row::{RowConverter, SortField};
 use hashbrown::HashSet;
 use rollhouse_formats::ColumnType;
 
+use super::comparison::finer_time;
 use super::logic::{booleans, join, negate_if};
 use super::{Call, collections, is_enum, is_nothing, is_text};
 use crate::ast::Literal;
@@ -17,20 +18,32 @@ use crate::expr::{Expr, Kernel, Value};
 use crate::{ErrorKind, Result};
 
 impl Expr {
-    /// `self IN (members)`, each a constant. NULL is in no set, and a member that the type cannot hold matches nothing.
+    /// `self IN (members)`. NULL is in no set, and a member that the type cannot hold matches nothing.
     pub fn in_set(self, members: Vec<Self>, negated: bool) -> Result<Self> {
-        let column = |member: &Self| match member.as_constant() {
-            Some(value) => Ok((value.clone(), member.ty().clone())),
-            None => Err(ErrorKind::Unsupported.error("the members of IN must be constants; write `=` and OR instead")),
+        let columns = members.iter().map(|member| Some((member.as_constant()?.clone(), member.ty().clone())));
+        let test = match columns.collect::<Option<Vec<_>>>() {
+            Some(columns) => membership(self, &columns),
+            None => Call::new("equalsAny", [vec![self], members].concat()).defined_as(equals_any),
         };
-        let columns = members.iter().map(column).collect::<Result<Vec<_>>>()?;
-        negate_if(negated, membership(self, &columns)?)
+        negate_if(negated, test?)
     }
 
     /// `self IN (subquery)`, given the subquery's result.
     pub fn in_column(self, members: &ArrayRef, ty: &ColumnType, negated: bool) -> Result<Self> {
         negate_if(negated, membership(self, &[(members.clone(), ty.clone())])?)
     }
+}
+
+/// For members that vary by row. As with constants, only a NULL on the left gives NULL.
+fn equals_any(call: Call) -> Result<Expr> {
+    let tested = call.argument(0);
+    let tests = call.arguments[1..].iter().map(|member| Expr::call("equals", vec![tested.clone(), member.clone()]));
+    let any = join("or", tests.collect::<Result<_>>()?)?;
+    let found = Expr::call("ifNull", vec![any, Expr::literal(&Literal::UInt(0))])?;
+    if !tested.ty().is_nullable() {
+        return Ok(found);
+    }
+    Expr::call("if", vec![Expr::call("isNull", vec![tested])?, Expr::literal(&Literal::Null), found])
 }
 
 fn membership(tested: Expr, columns: &[(ArrayRef, ColumnType)]) -> Result<Expr> {
@@ -83,6 +96,9 @@ fn intact(original: Expr, converted: Expr) -> Result<Expr> {
     if let (ColumnType::Tuple(_), ColumnType::Tuple(_)) = (from, to) {
         let pairs = collections::members(&original)?.into_iter().zip(collections::members(&converted)?);
         return join("and", pairs.map(|(original, converted)| intact(original, converted)).collect::<Result<_>>()?);
+    }
+    if let (true, Some(finer)) = (is_text(from), finer_time(to)) {
+        return Expr::call("equals", vec![original.convert(&finer)?, converted]);
     }
     if from == to || is_text(from) || is_text(to) {
         return Expr::call("isNotNull", vec![original]);

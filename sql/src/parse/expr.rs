@@ -111,6 +111,16 @@ impl Parser<'_> {
                 return Ok(Some(call(name, vec![left.clone()], offset)));
             }
         }
+        if self.token.is("IS") {
+            self.refuse(&[
+                "IS TRUE",
+                "IS FALSE",
+                "IS NOT TRUE",
+                "IS NOT FALSE",
+                "IS DISTINCT FROM",
+                "IS NOT DISTINCT FROM",
+            ])?;
+        }
         let [join, below, above] = match () {
             () if self.eat("BETWEEN") => ["and", "greaterOrEquals", "lessOrEquals"],
             () if self.eat("NOT BETWEEN") => ["or", "less", "greater"],
@@ -171,10 +181,16 @@ impl Parser<'_> {
             return Ok(Expr::Subquery(Box::new(self.parenthesized(Self::query)?)));
         }
         if self.eat("(") {
-            let members = self.list_until(")", Self::aliased_expression)?;
-            return Ok(match <[Expr; 1]>::try_from(members) {
-                Ok([only]) => only,
-                Err(members) => call("tuple", members, offset),
+            let mut has_comma = false;
+            let mut members = self.list_until(")", |parser| {
+                let member = parser.aliased_expression()?;
+                has_comma |= parser.token.is(",");
+                Ok(member)
+            })?;
+            return Ok(if members.len() == 1 && !has_comma {
+                members.remove(0)
+            } else {
+                call("tuple", members, offset)
             });
         }
         if self.eat("[") {
@@ -295,6 +311,9 @@ impl Parser<'_> {
         let mut arguments = Vec::new();
         while let Some(when) = self.clause("WHEN", Self::expression)? {
             arguments.push(match &subject {
+                Some(subject) if when == Expr::Literal(Literal::Null) => {
+                    call("isNull", vec![self.copy(subject)?], offset)
+                }
                 Some(subject) => call("equals", vec![self.copy(subject)?, when], offset),
                 None => when,
             });

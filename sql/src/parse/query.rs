@@ -1,5 +1,6 @@
 //! `SELECT`.
 
+use super::lexer::Kind;
 use super::parser::Parser;
 use crate::Result;
 use crate::ast::{Expr, FromClause, OrderItem, Query, Relation, Select, Setting, With};
@@ -33,6 +34,9 @@ impl Parser<'_> {
         let mut select = Select { with: self.list_after("WITH", Self::with_item)?, ..Select::default() };
         self.expect("SELECT")?;
         self.refuse(&["DISTINCT ON"])?;
+        if self.token.is("TOP") && self.second().kind == Kind::Number {
+            return Err(self.unsupported("TOP"));
+        }
         select.distinct = self.eat("DISTINCT");
         select.items = self.select_items()?;
         select.from = self.clause("FROM", Self::source)?;
@@ -45,13 +49,10 @@ impl Parser<'_> {
         select.having = self.clause("HAVING", Self::aliased_expression)?;
         self.refuse(&["WINDOW", "QUALIFY"])?;
         select.order_by = match self.eat("ORDER BY ALL") {
-            true => {
-                let order = self.ordering(Expr::name("ALL"))?;
-                select.items.iter().map(|item| OrderItem { key: item.clone(), ..order.clone() }).collect()
-            }
-            false => {
-                self.list_after("ORDER BY", |parser| parser.aliased_expression().and_then(|key| parser.ordering(key)))?
-            }
+            true => vec![self.ordering(None)?],
+            false => self.list_after("ORDER BY", |parser| {
+                parser.aliased_expression().and_then(|key| parser.ordering(Some(key)))
+            })?,
         };
         self.limit(&mut select)?;
         select.settings = self.settings()?;
@@ -106,7 +107,7 @@ impl Parser<'_> {
         Ok(from)
     }
 
-    fn ordering(&mut self, key: Expr) -> Result<OrderItem> {
+    fn ordering(&mut self, key: Option<Expr>) -> Result<OrderItem> {
         let descending = self.eat("DESC") || self.eat("DESCENDING");
         let _ = descending || self.eat("ASC") || self.eat("ASCENDING");
         let nulls_first = !self.eat("NULLS LAST") && self.eat("NULLS FIRST");

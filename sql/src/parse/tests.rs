@@ -64,6 +64,8 @@ fn a_clause_that_is_not_handled_is_refused_by_name() {
         ("SELECT a FROM t ORDER BY a WITH FILL", "WITH FILL"),
         ("SELECT a FROM t LIMIT 1 BY a", "LIMIT BY"),
         ("SELECT sum(a) OVER () FROM t", "window"),
+        ("SELECT TOP 1 a FROM t", "TOP"),
+        ("SELECT a IS NOT TRUE FROM t", "IS NOT TRUE"),
         ("CREATE TABLE t (a Int128) ORDER BY a", "Int128"),
         ("ALTER TABLE t ADD COLUMN b UInt8", "ADD COLUMN"),
     ] {

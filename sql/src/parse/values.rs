@@ -11,7 +11,8 @@ pub(crate) enum Cell<'a> {
     String(String),
     Null,
     Default,
-    Expression(Expr),
+    /// With its text.
+    Expression(Expr, &'a str),
 }
 
 pub(crate) struct ValuesReader<'a>(Parser<'a>);
@@ -47,7 +48,10 @@ fn cell<'a>(parser: &mut Parser<'a>) -> Result<Cell<'a>> {
         Kind::Word if first.is("DEFAULT") => Some(Cell::Default),
         _ => None,
     };
-    let Some(cell) = cell else { return parser.expression().map(Cell::Expression) };
+    let Some(cell) = cell else {
+        let expr = parser.expression()?;
+        return Ok(Cell::Expression(expr, &parser.source[first.start..parser.token.start]));
+    };
     parser.token = after;
     Ok(cell)
 }

@@ -80,6 +80,10 @@ fn convert(value: Expr, to: &ColumnType, mode: Mode) -> Result<Expr> {
         (AggregateFunction(from), AggregateFunction(to)) if rollhouse_aggregates::states_compatible(from, to) => {
             Kernel::identity()
         }
+        (AggregateFunction(_), AggregateFunction(_)) => {
+            let remedy = "use the same function, and CAST its arguments to the types that the target declares";
+            return Err(ErrorKind::Type.error(format!("{}; {remedy}", impossible())));
+        }
         (AggregateFunction(_), _) => {
             let remedy = "read a state with its -Merge function or finalizeAggregation";
             return Err(ErrorKind::Type.error(format!("{}; {remedy}", impossible())));
