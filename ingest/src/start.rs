@@ -49,7 +49,7 @@ impl Start {
         } else if expected < log.start {
             Some(format!("offsets {expected} to {} were removed before they were read", log.start - 1))
         } else if expected > log.end && matches!(known, Known::Refused(_)) {
-            // The end alone proves nothing: an open transaction holds it back, and so does a leader that is catching up.
+            // The end alone proves nothing: an open transaction holds it back, as does a leader that is catching up.
             Some(format!("offset {expected} is beyond the log's end, {}: the log was cut short or made again", log.end))
         } else {
             None

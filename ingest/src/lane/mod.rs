@@ -140,12 +140,13 @@ impl Lane {
             let (reader, reading) =
                 Reader::spawn(self.source(), &clients, builder, batch_sender, halt_sender, schema_sender);
             let surveyor = Surveyor::new(self, &clients, ledger.clone());
+            let librarian = Librarian::new(self, registry.as_deref());
             let writer = Writer::new(self, &clients, ledger, columns);
             tokio::select! {
                 // The writer ends when the reader has, and all that it handed over is committed.
                 outcome = async { writer.run(batches, &reader).await?; reading.await } => outcome?,
                 restart = surveyor.run(halts, &reader) => return Err(restart),
-                restart = Librarian::new(self, registry.as_deref()).run(schema_requests, &reader) => return Err(restart),
+                restart = librarian.run(schema_requests, &reader) => return Err(restart),
                 () = async {
                     if timeout(SETTLING_TIME, stop.cancelled()).await.is_err() {
                         self.progress.clear_problem(self.index, Stage::Run);

@@ -1,12 +1,14 @@
 //! The thread that polls the consumer and decodes messages into batches.
 
+mod decode;
+
 use std::collections::HashMap;
 use std::sync::{Arc, mpsc as blocking};
 use std::time::{Duration, Instant};
 
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rollhouse_config::Source;
-use rollhouse_formats::{DecodeError, Message, Needs, SchemaId};
+use rollhouse_formats::SchemaId;
 use tokio::sync::mpsc;
 
 use super::cursors::Cursors;
@@ -14,8 +16,7 @@ use super::{Clients, Restart};
 use crate::batch::{Batch, BatchBuilder};
 use crate::flush::FlushTimer;
 use crate::kafka::{
-    Consumer, Detached, Event, Header, Partition, Record, Run, cause, has_own_queue_limit, is_marker_without_checksum,
-    run_detached,
+    Consumer, Detached, Event, Partition, Run, cause, has_own_queue_limit, is_marker_without_checksum, run_detached,
 };
 use crate::ledger::Position;
 use crate::registry::Verdict;
@@ -23,8 +24,6 @@ use crate::start::Start;
 
 /// Everything that concerns the reader wakes it, so this is only a bound.
 const LONGEST_POLL: Duration = Duration::from_secs(60);
-/// When a schema takes longer than this, the partition that needs it is set aside, and the others are read.
-const SCHEMA_PATIENCE: Duration = Duration::from_millis(500);
 
 /// The reader has given a partition up until it is started again. The client would carry on after some failures,
 /// leaving out what it could not read.
@@ -232,63 +231,6 @@ impl Reader {
             self.timer.caught_up(Instant::now());
         }
         Ok(())
-    }
-
-    /// Whether the message is now in the batch. It is not if its partition was set aside for want of a schema.
-    fn decode<'polled>(
-        &mut self,
-        index: usize,
-        record: Record<'polled>,
-        needs: Needs,
-        headers: &mut Vec<Header<'polled>>,
-    ) -> Result<bool, Restart> {
-        let Some(payload) = record.payload else {
-            self.builder.add_tombstone();
-            return Ok(true);
-        };
-        if needs.headers {
-            record.read_headers(headers);
-        }
-        let timestamp_ms = if needs.timestamp { record.timestamp_ms() } else { None };
-        loop {
-            let partition = &self.cursors[index].partition;
-            let (key, topic, offset) = (record.key, &*partition.topic, record.offset);
-            let message = Message { payload, key, topic, partition: partition.number, offset, timestamp_ms, headers };
-            match self.builder.add(partition, &message) {
-                Ok(()) => return Ok(true),
-                Err(DecodeError::Bad(error)) => {
-                    let mut headers = Vec::new();
-                    record.read_headers(&mut headers);
-                    let whole = Message { timestamp_ms: record.timestamp_ms(), headers: &headers, ..message };
-                    self.builder.reject(partition, &whole, error.to_string());
-                    return Ok(true);
-                }
-                Err(DecodeError::NeedsSchema(id)) => match self.wait_for_schema(index, id)? {
-                    Some(verdict) => self.builder.learn(id, verdict),
-                    None => return Ok(false),
-                },
-            }
-        }
-    }
-
-    /// If it does not come soon, this sets the partition aside until it does.
-    #[cold]
-    fn wait_for_schema(&mut self, index: usize, id: SchemaId) -> Result<Option<Verdict>, Restart> {
-        if !self.verdicts.contains_key(&id) && !self.awaited.contains_key(&id) {
-            self.awaited.insert(id, Vec::new());
-            self.schema_requests.send(id).map_err(|_| Restart::Outdated)?;
-            let deadline = Instant::now() + SCHEMA_PATIENCE;
-            while self.awaited.contains_key(&id) && !self.is_finishing {
-                let timeout = deadline.saturating_duration_since(Instant::now());
-                let Ok(command) = self.commands.recv_timeout(timeout) else { break };
-                self.obey(command)?;
-            }
-        }
-        if let Some(set_aside) = self.awaited.get_mut(&id) {
-            set_aside.push(index);
-            self.cursors.halt(&self.consumer, index).map_err(cannot_go_on)?;
-        }
-        Ok(self.verdicts.remove(&id))
     }
 
     /// An event that belongs to none of the lane's partitions.
