@@ -202,8 +202,8 @@ fn versions_of_an_avro_schema_are_joined() {
     let new = record(r#"{"name": "n", "type": "double"}, {"name": "added", "type": "int"}"#);
     let sample = registered(SchemaKind::Avro, &[(&old, &[2, 2, 0xFF]), (&new, &[0, 0, 0, 0, 0, 0, 0, 0, 4])]);
     let outcome = Outcome::of(sample, &REGISTRY).unwrap();
-    assert_eq!(outcome.columns[1..], ["n Float64", "added Nullable(Int64)"]);
-    outcome.assert_has(&["format = \"avro\"", "# The field blob is left out: its values are not text"]);
+    assert_eq!(outcome.columns[1..], ["n Float64", "blob Array(UInt8)", "added Nullable(Int64)"]);
+    outcome.assert_has(&["format = \"avro\""]);
 }
 
 #[test]

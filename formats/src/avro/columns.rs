@@ -149,7 +149,8 @@ fn scalar_type(scalar: Scalar) -> ColumnType {
         Scalar::Decimal { precision: precision @ ..=MAX_DECIMAL_PRECISION, scale, .. } => {
             ColumnType::Decimal { precision: precision as u8, scale: scale as u8 }
         }
-        Scalar::String | Scalar::Bytes(_) => ColumnType::String,
+        Scalar::String => ColumnType::String,
+        Scalar::Bytes(_) => ColumnType::byte_array(),
         Scalar::Decimal { .. } | Scalar::BigDecimal | Scalar::VariableScaleDecimal => ColumnType::String,
         Scalar::UuidText | Scalar::Uuid(_) => ColumnType::Uuid,
         Scalar::Date => ColumnType::Date32,

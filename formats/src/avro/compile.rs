@@ -1,24 +1,25 @@
 //! Makes the plan for one writer's schema and one set of columns.
 
 use super::library::invalid_schema;
-use super::names::{Target, targets_by_field, targets_by_key};
+use super::names::{Target, field_named, targets_by_field, targets_by_key};
 use super::plan::{Key, Read, Step, Steps, Top};
 use super::scalar::Scalar;
 use super::schema::{Field, Type, TypeId, WriterSchema};
 use crate::error::{Error, Result, shorten};
-use crate::message::RowColumn;
+use crate::message::Rows;
 use crate::{ColumnType, TupleField, quote_identifier};
 
 /// Unions of recursive records can multiply at every level of a path.
 const MAX_VISITED_TYPES: usize = 1_000_000;
 const MAX_DESCRIBED_BRANCHES: usize = 8;
 
-pub(super) fn compile(schema: &WriterSchema, columns: &[RowColumn]) -> Result<Top> {
+pub(super) fn compile(schema: &WriterSchema, rows: &Rows) -> Result<Top> {
+    let columns = &rows.columns;
     let paths: Vec<String> = columns.iter().map(|column| column.path.join(".")).collect();
     let targets =
         (0..columns.len()).map(|slot| Target { slot, ty: columns[slot].builder.base(), path: Some(&paths[slot]) });
-    let mut compiler = Compiler { schema, visited_types: 0, counts_unknown_fields: true };
-    let top = compiler.top(schema.top, &targets.collect::<Vec<_>>());
+    let mut compiler = Compiler { schema, rows, visited_types: 0, counts_unknown_fields: true };
+    let top = compiler.top(schema.top, &rows.root, &targets.collect::<Vec<_>>());
     if compiler.visited_types > MAX_VISITED_TYPES {
         return Err(invalid_schema("its unions give too many ways to reach the columns"));
     }
@@ -27,32 +28,55 @@ pub(super) fn compile(schema: &WriterSchema, columns: &[RowColumn]) -> Result<To
 
 struct Compiler<'a> {
     schema: &'a WriterSchema,
+    rows: &'a Rows,
     visited_types: usize,
     /// False inside a value that something else reads too.
     counts_unknown_fields: bool,
 }
 
 impl Compiler<'_> {
-    fn top(&mut self, ty: TypeId, targets: &[Target]) -> Result<Top> {
+    /// `root` is what is left of the way to the rows.
+    fn top(&mut self, ty: TypeId, root: &[String], targets: &[Target]) -> Result<Top> {
         match &self.schema[ty] {
-            Type::Null => Ok(Top::NoRow),
+            _ if !self.visit() => Err(self.rows.no_root()),
+            Type::Null if root.len() == self.rows.root.len() => Ok(Top::NoRow),
+            Type::Null => Err(self.rows.no_root()),
             Type::Union(branches) => {
-                let branches = branches.iter().map(|branch| self.top(*branch, targets)).collect::<Vec<_>>();
+                let branches = branches.iter().map(|branch| self.top(*branch, root, targets)).collect::<Vec<_>>();
                 if branches.iter().all(|branch| matches!(branch, Err(_) | Ok(Top::NoRow))) {
-                    return Err(self.nothing_matches(ty, targets));
+                    return Err(if root.is_empty() { self.nothing_matches(ty, targets) } else { self.lacks_root(ty) });
                 }
                 Ok(Top::Union(branches.into_iter().map(|branch| branch.unwrap_or_else(Top::Refuse)).collect()))
             }
             Type::Array(item) => {
                 let least_bytes = self.schema.size(*item).least_bytes;
-                Ok(Top::Items { least_bytes, item: Box::new(self.top(*item, targets)?) })
+                Ok(Top::Items { least_bytes, item: Box::new(self.top(*item, root, targets)?) })
             }
+            _ if let Some((name, rest)) = root.split_first() => self.toward_root(ty, name, rest, targets),
             kind => match (self.share_out(ty, targets), kind) {
                 (Some(steps), Type::Map(_)) => Ok(Top::RowOfEntries(steps, self.nothing_matches(ty, targets))),
                 (Some(steps), _) => Ok(Top::Row(steps)),
                 (None, _) if targets.is_empty() => Ok(Top::Row(self.skip(ty))),
                 (None, _) => Err(self.nothing_matches(ty, targets)),
             },
+        }
+    }
+
+    /// As in JSON, the fields beside the way to the root are not counted as unknown.
+    fn toward_root(&mut self, ty: TypeId, name: &str, rest: &[String], targets: &[Target]) -> Result<Top> {
+        match &self.schema[ty] {
+            Type::Record(fields) if let Some(index) = field_named(fields, name) => {
+                let [before, after] = [&fields[..index], &fields[index + 1..]].map(|others| {
+                    let mut steps = Steps::default();
+                    others.iter().for_each(|field| steps.append(self.skip(field.ty)));
+                    Steps { unknown_fields: 0, ..steps }
+                });
+                Ok(Top::Field { before, inner: Box::new(self.top(fields[index].ty, rest, targets)?), after })
+            }
+            &Type::Map(value) => {
+                Ok(Top::Entry { key: name.to_owned(), value, inner: Box::new(self.top(value, rest, targets)?) })
+            }
+            _ => Err(self.lacks_root(ty)),
         }
     }
 
@@ -203,6 +227,11 @@ impl Compiler<'_> {
     fn visit(&mut self) -> bool {
         self.visited_types += 1;
         self.visited_types <= MAX_VISITED_TYPES
+    }
+
+    fn lacks_root(&self, ty: TypeId) -> Error {
+        let (root, value) = (self.rows.root.join("."), describe(self.schema, ty));
+        Error::new(format_args!("the root {root} leads to no row in the Avro {value}"))
     }
 
     fn nothing_matches(&self, ty: TypeId, targets: &[Target]) -> Error {

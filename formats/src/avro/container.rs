@@ -17,9 +17,15 @@ const MAX_CACHED_PLANS: usize = 32;
 pub(crate) struct AvroContainers {
     /// By the text of their schemas, the latest first.
     plans: Vec<(String, Result<AvroPlan>)>,
+    /// May refuse a schema before it is compiled.
+    check: Option<fn(&RegistrySchema) -> Result<()>>,
 }
 
 impl AvroContainers {
+    pub fn checking(check: fn(&RegistrySchema) -> Result<()>) -> Self {
+        Self { plans: Vec::new(), check: Some(check) }
+    }
+
     pub fn decode(&mut self, message: &[u8], rows: &mut Rows) -> Result<()> {
         let mut cursor = Cursor::new(message);
         let header = Header::read(&mut cursor)?;
@@ -48,7 +54,9 @@ impl AvroContainers {
             Some(index) => self.plans[..=index].rotate_right(1),
             None => {
                 self.plans.truncate(MAX_CACHED_PLANS - 1);
-                self.plans.insert(0, (schema.to_owned(), AvroPlan::compile(&schema_of(schema), rows)));
+                let writer = schema_of(schema);
+                let checked = self.check.map_or(Ok(()), |check| check(&writer));
+                self.plans.insert(0, (writer.text.clone(), checked.and_then(|()| AvroPlan::compile(&writer, rows))));
             }
         }
         self.plans[0].1.as_mut().map_err(|error| error.clone())

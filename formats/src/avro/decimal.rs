@@ -5,6 +5,7 @@ use apache_avro::BigDecimal;
 use super::cursor::{Cursor, invalid};
 use crate::ColumnBuilder;
 use crate::error::{Error, Result};
+use crate::parse::twos_complement;
 
 /// Printing costs the square of the length. These are more than the 1,000 digits that PostgreSQL lets a column declare.
 const MAX_DIGIT_BYTES: usize = 512;
@@ -33,7 +34,7 @@ impl<'a> Decimal<'a> {
     }
 
     pub fn append_to(&self, builder: &mut ColumnBuilder) -> Result<()> {
-        match (self.unscaled(), u8::try_from(self.scale)) {
+        match (twos_complement(self.digits), u8::try_from(self.scale)) {
             (Some(value), Ok(scale)) => builder.append_decimal(value, scale),
             _ => builder.append_number(&self.text()?),
         }
@@ -43,19 +44,11 @@ impl<'a> Decimal<'a> {
         if self.digits.len() > MAX_DIGIT_BYTES || self.scale.unsigned_abs() > MAX_SCALE {
             return Err(Error::new(format_args!("a decimal has more than {MAX_SCALE} digits")));
         }
-        let unscaled = match self.unscaled() {
+        let unscaled = match twos_complement(self.digits) {
             Some(value) => value.into(),
             None => apache_avro::Decimal::new(self.digits).map_err(invalid)?.into(),
         };
-        let scale = if self.unscaled() == Some(0) { self.scale.max(0) } else { self.scale };
+        let scale = if twos_complement(self.digits) == Some(0) { self.scale.max(0) } else { self.scale };
         Ok(BigDecimal::new(unscaled, scale).to_plain_string())
-    }
-
-    #[inline]
-    fn unscaled(&self) -> Option<i128> {
-        let sign = if self.digits.first().is_some_and(|first| *first >= 0x80) { -1 } else { 0 };
-        self.digits
-            .iter()
-            .try_fold(sign, |value: i128, byte| (value << 8 >> 8 == value).then(|| value << 8 | i128::from(*byte)))
     }
 }

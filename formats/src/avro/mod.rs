@@ -48,7 +48,7 @@ pub(crate) struct AvroPlan {
 impl AvroPlan {
     pub fn compile(schema: &RegistrySchema, rows: &Rows) -> Result<Self> {
         let schema = WriterSchema::parse(schema)?;
-        let top = compile::compile(&schema, &rows.columns)?;
+        let top = compile::compile(&schema, rows)?;
         Ok(Self { schema, top, scratch: Vec::new() })
     }
 

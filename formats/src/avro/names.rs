@@ -2,6 +2,7 @@
 
 use super::schema::Field;
 use crate::ColumnType;
+use crate::letter_case::same_but_for_case;
 
 /// A slot, and the way to its value from the value at hand.
 #[derive(Clone, Copy)]
@@ -56,6 +57,12 @@ pub(super) fn targets_by_field<'a>(fields: &[Field], targets: &[Target<'a>]) -> 
     by_field
 }
 
+/// The field that one name of a root leads to, by the rules for a column's.
+pub(super) fn field_named(fields: &[Field], name: &str) -> Option<usize> {
+    let by_field = targets_by_field(fields, &[Target { slot: 0, ty: &ColumnType::Nothing, path: Some(name) }]);
+    by_field.iter().position(|targets| targets.iter().any(|target| target.path.is_none()))
+}
+
 /// Every key of a map that would lead to a target. Keys are data, and match exactly.
 pub(super) fn targets_by_key<'a>(targets: &[Target<'a>]) -> Vec<(&'a str, Vec<Target<'a>>)> {
     let mut by_key: Vec<(&str, Vec<Target>)> = Vec::new();
@@ -66,8 +73,4 @@ pub(super) fn targets_by_key<'a>(targets: &[Target<'a>]) -> Vec<(&'a str, Vec<Ta
         }
     }
     by_key
-}
-
-fn same_but_for_case(left: &str, right: &str) -> bool {
-    left.chars().flat_map(char::to_lowercase).eq(right.chars().flat_map(char::to_lowercase))
 }

@@ -18,6 +18,18 @@ pub(super) enum Top {
         least_bytes: usize,
         item: Box<Top>,
     },
+    /// A record on the way to the root. The fields before and after the one that leads there are skipped.
+    Field {
+        before: Steps,
+        inner: Box<Top>,
+        after: Steps,
+    },
+    /// A map on the way to the root.
+    Entry {
+        key: String,
+        value: TypeId,
+        inner: Box<Top>,
+    },
     Refuse(Error),
 }
 

@@ -95,10 +95,36 @@ impl Runner<'_> {
             Top::Items { least_bytes, item } => {
                 return cursor.items(*least_bytes, |cursor| self.rows(item, cursor, rows));
             }
+            Top::Field { before, inner, after } => {
+                self.steps(before, cursor, rows)?;
+                self.rows(inner, cursor, rows)?;
+                return self.steps(after, cursor, rows);
+            }
+            Top::Entry { key, value, inner } => return self.rows_at_key(key, *value, inner, cursor, rows),
             Top::Refuse(error) => return Err(error.clone()),
         }
         rows.end_row();
         Ok(())
+    }
+
+    #[inline(never)]
+    fn rows_at_key(
+        &mut self,
+        key: &str,
+        value: TypeId,
+        inner: &Top,
+        cursor: &mut Cursor,
+        rows: &mut Rows,
+    ) -> Result<()> {
+        let mut found = false;
+        cursor.items(self.schema.least_entry_bytes(value), |cursor| {
+            if cursor.bytes()? != key.as_bytes() || found {
+                return self.schema.skip(value, cursor);
+            }
+            found = true;
+            self.rows(inner, cursor, rows)
+        })?;
+        if found { Ok(()) } else { Err(rows.no_root()) }
     }
 
     fn steps(&mut self, steps: &Steps, cursor: &mut Cursor, slots: &mut impl Slots) -> Result<()> {

@@ -6,9 +6,9 @@ use uuid::Uuid;
 
 use super::cursor::{Cursor, invalid};
 use super::decimal::Decimal;
-use super::json::{write_float, write_string};
 use crate::builder::TimeText;
 use crate::error::Result;
+use crate::json::writing::{write_float, write_string};
 use crate::{ColumnBuilder, ColumnType};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

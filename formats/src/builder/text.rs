@@ -37,7 +37,7 @@ impl ColumnBuilder {
             }
             // Longer digits may be a date without separators, which `append_text` tells from an epoch number.
             ColumnType::Date | ColumnType::Date32 | ColumnType::DateTime(_) | ColumnType::DateTime64 { .. } => {
-                text.len() < "YYYYMMDD".len() && parse::scaled(text, 0).is_ok()
+                text.len() < "YYYYMMDD".len() && !parse::may_be_a_year(text) && parse::scaled(text, 0).is_ok()
             }
             ref other => other.is_integer() && text.ends_with(|last: char| last.is_ascii_digit()),
         };

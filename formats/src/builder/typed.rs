@@ -6,6 +6,7 @@
 mod spelling;
 
 use std::fmt::Display;
+use std::net::IpAddr;
 
 use self::spelling::with_text;
 pub(crate) use self::spelling::{DecimalText, TimeText};
@@ -64,11 +65,20 @@ impl ColumnBuilder {
         Ok(())
     }
 
-    /// A `FixedString` takes any bytes, and a `UUID` or an address its binary form. Otherwise they must be text.
+    /// A `FixedString` or an `Array(UInt8)` takes any bytes, and a `UUID` or an address its binary form. Otherwise they
+    /// must be text.
     #[inline]
     pub(crate) fn append_bytes(&mut self, bytes: &[u8]) -> Result<()> {
         match (&self.base, bytes) {
             (&ColumnType::FixedString(width), _) if bytes.len() <= width => self.push_bytes(bytes, width),
+            (ColumnType::Array(_), _) if self.base.is_byte_array() => {
+                let items = self.child(0);
+                items.values.extend_from_slice(bytes);
+                items.rows += bytes.len();
+                self.close_list()?;
+            }
+            // The text of an address may be just as long as its binary form.
+            (ColumnType::Ipv6, _) if let Some(text) = address_text(bytes) => self.append_text(text)?,
             (ColumnType::Uuid | ColumnType::Ipv6, _) if bytes.len() == 16 => self.push_bytes(bytes, 16),
             (ColumnType::Ipv4, &[a, b, c, d]) => self.push(u32::from_be_bytes([a, b, c, d])),
             _ => match simdutf8::basic::from_utf8(bytes) {
@@ -166,7 +176,9 @@ impl ColumnBuilder {
     fn binary_error(&self, bytes: &[u8]) -> Error {
         let reason = match self.base {
             ColumnType::FixedString(_) => "it is too long",
-            _ => "it is not valid UTF-8; only a FixedString column holds arbitrary bytes",
+            _ => {
+                "it is not valid UTF-8; for binary data make the column an Array(UInt8), or a FixedString if its length is fixed"
+            }
         };
         self.typed_error(format_args!("'{}'", bytes[..bytes.len().min(64)].escape_ascii()), reason)
     }
@@ -175,6 +187,10 @@ impl ColumnBuilder {
     fn typed_error(&self, value: impl Display, reason: &str) -> Error {
         Error::unreadable(&value.to_string(), &self.base, reason)
     }
+}
+
+fn address_text(bytes: &[u8]) -> Option<&str> {
+    str::from_utf8(bytes).ok().filter(|text| text.parse::<IpAddr>().is_ok())
 }
 
 #[inline(always)]

@@ -59,6 +59,17 @@ impl<'a> Fields<'a> {
         self.position < self.text.len()
     }
 
+    /// Passes the line if it has nothing but spaces. Did it?
+    #[inline]
+    pub fn pass_line_of_spaces(&mut self) -> bool {
+        let rest = self.text[self.position..].trim_start_matches(' ');
+        let is_blank = self.delimiter != b' ' && (rest.is_empty() || rest.starts_with(['\n', '\r']));
+        if is_blank {
+            self.position = self.text.len() - rest.len();
+        }
+        is_blank
+    }
+
     /// Passes the delimiter after a field. Is there another field on the line?
     #[inline(always)]
     pub fn next_field(&mut self) -> bool {

@@ -1,4 +1,4 @@
-//! The rules for CSV and TSV. What empty fields and `\N` give was taken from ClickHouse.
+//! The rules for CSV and TSV. What `\N` gives was taken from ClickHouse.
 
 use fastrand::Rng;
 
@@ -27,14 +27,46 @@ fn lines_are_rows() {
 }
 
 #[test]
-fn empty_fields_and_nulls_are_as_in_clickhouse() {
+fn an_empty_field_is_missing_unless_it_can_be_text() {
     let columns =
         [("a", Type::String), ("b", nullable(Type::String)), ("c", Type::UInt8), ("d", nullable(Type::UInt8))];
     let mut csv = Source::new(CSV, &columns, &Mapping::default());
-    csv.assert_reads(",,,\n\\N,\\N,\\N,\\N\n\"\",\"\",\"\",\"\"", &["|NULL|0|NULL", "|NULL|0|NULL", "||0|0"]);
+    csv.assert_reads(",,,\n\\N,\\N,\\N,\\N\n\"\",\"\",\"\",\"\"", &["|NULL|0|NULL", "|NULL|0|NULL", "||0|NULL"]);
     csv.assert_reads(r#""\N","\N",1,2"#, &[r"\N|\N|1|2"]);
     let mut tsv = Source::new(TSV, &columns, &Mapping::default());
-    tsv.assert_reads("\t\t\t\n\\N\t\\N\t\\N\t\\N\n\\\\N\t\t1\t2", &["||0|0", "|NULL|0|NULL", r"\N||1|2"]);
+    tsv.assert_reads("\t\t\t\n\\N\t\\N\t\\N\t\\N\n\\\\N\t\t1\t2", &["||0|NULL", "|NULL|0|NULL", r"\N||1|2"]);
+}
+
+#[test]
+fn any_column_may_be_left_empty() {
+    let columns = [("a", nullable(Type::Float64)), ("b", Type::Date), ("c", array(Type::UInt8)), ("d", levels())];
+    Source::new(TSV, &columns, &Mapping::default()).assert_reads("\t\t\t", &["NULL|1970-01-01|[]|low"]);
+}
+
+#[test]
+fn a_first_line_of_column_names_is_a_header_in_any_order() {
+    let mut source = Source::new(CSV, &[("from", Type::String), ("to", Type::String)], &Mapping::default());
+    for _ in 0..2 {
+        source.assert_reads("\"To\", from\nb,a", &["a|b"]);
+        source.assert_reads("a,b", &["a|b"]);
+    }
+    source.assert_reads("to,to", &["to|to"]);
+    source.assert_reads("to,x", &["to|x"]);
+    pairs(MessageFormat::Tsv { has_header: true }).assert_reads("id \t\u{a0}name\n1\ta", &["1|a"]);
+}
+
+#[test]
+fn what_spreadsheets_leave_is_skipped_or_named() {
+    pairs(CSV).assert_reads("1,a\n  \n2,b\n ", &["1|a", "2|b"]);
+    pairs(TSV).assert_refuses("\"1\"\t\"a\"", "TSV has no quotes");
+    for ty in [Type::Date, Type::DateTime(None)] {
+        let mut source = Source::new(CSV, &[("at", ty)], &Mapping::default());
+        source.assert_refuses("46450", "spreadsheet");
+        source.assert_refuses("46450.25", "spreadsheet");
+        source.assert_refuses("2027", "expected ISO 8601");
+    }
+    let days = Mapping { time_formats: vec![("at".into(), "epoch_days".into())], ..Mapping::default() };
+    Source::new(CSV, &[("at", Type::Date)], &days).assert_reads("46450", &["2097-03-05"]);
 }
 
 #[test]

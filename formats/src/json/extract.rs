@@ -96,6 +96,10 @@ pub(crate) fn connect_wrapper<'a, 'k>(
     let mut more = cursor.peek() == b'{' && cursor.open(b'}');
     while more {
         match cursor.key(&mut scratch).ok()? {
+            // Connect writes the payload last. Whoever reads it will check it, so it is not scanned here too.
+            "payload" if schema.is_some() && cursor.peek() == b'{' && !cursor.ends_at_bad_bytes => {
+                return schema.zip(cursor.text[cursor.position..].trim_ascii_end().strip_suffix('}'));
+            }
             "payload" => payload = Some(cursor.raw_value().ok()?),
             "schema" => {
                 cursor.peek();

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use super::cursor::{Cursor, short_word};
 use crate::error::Result;
 use crate::interner::Interner;
+use crate::letter_case::lowercase;
 
 /// Bounds what a stream of ever-new keys can make a decoder remember.
 const MAX_LEARNED_KEYS: usize = 1024;
@@ -26,6 +27,8 @@ pub(super) struct Target {
 
 /// The keys of the top-level object, or of the object at one dotted path.
 pub(super) struct Scope {
+    /// Each column that lies within, and the rest of its path.
+    pub columns: Vec<(usize, String)>,
     names: Interner,
     /// Numbered as `names` are.
     keys: Vec<Key>,
@@ -57,6 +60,7 @@ pub(super) fn scopes_of(columns: &[String]) -> Vec<Scope> {
         let mut scope = Scope::empty();
         for (index, name) in columns.iter().enumerate() {
             if let Some(key) = name.strip_prefix(prefix) {
+                scope.columns.push((index, key.to_owned()));
                 let target = scope.declare(key);
                 target.has_twins = target.column.is_some();
                 target.column.get_or_insert(index as u32);
@@ -80,6 +84,7 @@ pub(super) fn scopes_of(columns: &[String]) -> Vec<Scope> {
 impl Scope {
     fn empty() -> Self {
         Self {
+            columns: Vec::new(),
             names: Interner::default(),
             keys: Vec::new(),
             declared_keys: 0,
@@ -136,10 +141,6 @@ impl Scope {
         let has_room = self.keys.len() - self.declared_keys < MAX_LEARNED_KEYS && name.len() <= MAX_LEARNED_KEY_BYTES;
         has_room.then(|| self.add(name, self.unlearned))
     }
-}
-
-fn lowercase(name: &str) -> impl Iterator<Item = char> {
-    name.chars().flat_map(char::to_lowercase)
 }
 
 /// The bytes `"name":`, ready to be compared.

@@ -2,14 +2,18 @@
 
 mod cursor;
 mod extract;
+mod gather;
 mod keys;
+mod members;
 mod number;
 mod reader;
 mod string;
 mod value;
+pub(crate) mod writing;
 
 pub(crate) use self::extract::connect_wrapper;
 pub use self::extract::{JsonStep, json_at, json_members};
+pub(crate) use self::members::Members;
 pub(crate) use self::number::number_at;
 pub(crate) use self::reader::JsonReader;
 use crate::error::Result;
@@ -25,7 +29,7 @@ pub struct JsonDecoder {
 impl JsonDecoder {
     pub fn new(columns: &[InputColumn]) -> Self {
         let rows = Rows::new(columns);
-        Self { reader: JsonReader::new(&rows, &[]), rows }
+        Self { reader: JsonReader::new(&rows), rows }
     }
 
     /// Appends all the rows of a message and counts them, or else appends none.

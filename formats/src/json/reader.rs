@@ -3,7 +3,9 @@
 use super::cursor::Cursor;
 use super::keys::{Scope, Target, scopes_of};
 use super::value::ValueReader;
+use crate::ColumnType;
 use crate::error::{Error, Result, shorten};
+use crate::letter_case::same_but_for_case;
 use crate::message::{RowColumn, Rows};
 
 pub(crate) struct JsonReader {
@@ -23,12 +25,11 @@ struct Row<'a> {
 }
 
 impl JsonReader {
-    /// The path of every column starts with `root`.
-    pub fn new(rows: &Rows, root: &[String]) -> Self {
-        let names: Vec<String> = rows.columns.iter().map(|column| column.path[root.len()..].join(".")).collect();
+    pub fn new(rows: &Rows) -> Self {
+        let names: Vec<String> = rows.columns.iter().map(|column| column.path.join(".")).collect();
         let twin = |index: usize| (index + 1..names.len()).find(|later| names[*later] == names[index]);
         Self {
-            root: root.to_vec(),
+            root: rows.root.clone(),
             scopes: scopes_of(&names),
             twins: (0..names.len()).map(|index| twin(index).map(|twin| twin as u32)).collect(),
             values: ValueReader::default(),
@@ -48,6 +49,12 @@ impl JsonReader {
         Ok(())
     }
 
+    /// Reads the object under the cursor as a row, and counts the columns that it gave values.
+    #[inline(always)]
+    pub(super) fn read_one_row(&mut self, cursor: &mut Cursor, rows: &mut Rows) -> Result<usize> {
+        self.read_row(cursor, rows).map(|()| self.filled)
+    }
+
     /// Frees what the messages so far have made it remember.
     pub fn forget(&mut self) {
         self.scopes.iter_mut().for_each(Scope::forget_learned_keys);
@@ -61,7 +68,10 @@ impl JsonReader {
             if cursor.is_at_end() {
                 return Ok(());
             }
-            cursor.take(b',');
+            // As in ClickHouse, the last row may be followed by a comma, or by the end of a statement.
+            if (cursor.take(b',') || cursor.take(b';')) && cursor.is_at_end() {
+                return Ok(());
+            }
         }
     }
 
@@ -90,7 +100,7 @@ impl JsonReader {
         let start = cursor.position;
         let (mut more, mut found) = (cursor.open(b'}'), false);
         while more {
-            if cursor.key(&mut self.values.scratch)?.eq_ignore_ascii_case(&self.root[depth]) && !found {
+            if same_but_for_case(cursor.key(&mut self.values.scratch)?, &self.root[depth]) && !found {
                 found = true;
                 self.read_objects(cursor, depth + 1, rows)?;
             } else {
@@ -120,7 +130,7 @@ impl JsonReader {
         let mut row = Row { number: rows.count(), columns: &mut rows.columns };
         if !self.read_object(cursor, 0, false, &mut row)? && !rows.columns.is_empty() {
             let object = shorten(&cursor.text[start..cursor.position]);
-            let fields = rows.field_names(self.root.len());
+            let fields = rows.field_names();
             return Err(Error::new(format_args!("no key of {object} matches a column ({fields})")));
         }
         if self.filled == rows.columns.len() {
@@ -200,6 +210,10 @@ impl JsonReader {
                 }
                 Ok(matched || matched_within)
             }
+            Some(scope) if first == b'[' && self.gather_arrays(start, scope as usize, row)? => {
+                *cursor = start;
+                cursor.skip_value().map(|()| true)
+            }
             _ if matched => Ok(true),
             Some(_) if first == b'n' => cursor.keyword("null").map(|()| true),
             _ => {
@@ -207,6 +221,21 @@ impl JsonReader {
                 cursor.skip_value().map(|()| false)
             }
         }
+    }
+
+    /// Gives each `Array` column of a scope its field of every item. Are there any?
+    fn gather_arrays(&mut self, items: Cursor, scope: usize, row: &mut Row) -> Result<bool> {
+        let mut matched = false;
+        for (index, path) in &self.scopes[scope].columns {
+            let column = &mut row.columns[*index];
+            if matches!(column.builder.base(), ColumnType::Array(_)) && column.builder.rows() == row.number {
+                column.case_was_ignored = false;
+                self.values.gather(&mut { items }, path, &mut column.builder).map_err(|error| column.blame(error))?;
+                self.filled += 1;
+                matched = true;
+            }
+        }
+        Ok(matched)
     }
 
     /// May a key fill this column? The first value wins, except that an exact key displaces one in another case.

@@ -3,6 +3,7 @@
 use super::cursor::Cursor;
 use crate::builder::STATE_IS_NOT_TEXT;
 use crate::error::{Error, Result};
+use crate::letter_case::same_but_for_case;
 use crate::{ColumnBuilder, ColumnType, TupleField};
 
 #[derive(Default)]
@@ -18,7 +19,7 @@ impl ValueReader {
     pub fn read(&mut self, cursor: &mut Cursor, builder: &mut ColumnBuilder) -> Result<bool> {
         match cursor.peek() {
             b'"' => builder.append_quoted(cursor.string(&mut self.scratch)?)?,
-            b'0'..=b'9' | b'-' => {
+            first @ (b'0'..=b'9' | b'-') if first != b'-' || non_finite_number(*cursor).is_none() => {
                 let start = cursor.position;
                 match cursor.number()? {
                     Some(digits) if builder.try_append_digits(digits) => {}
@@ -38,8 +39,11 @@ impl ValueReader {
         Ok(())
     }
 
-    /// Reads an array, an object or a boolean, and gives the position after it.
+    /// Reads an array, an object or a word, and gives the position after it.
     fn read_other(&mut self, mut cursor: Cursor, builder: &mut ColumnBuilder) -> Result<usize> {
+        if let Some(word) = non_finite_number(cursor) {
+            return builder.append_number(word).map(|()| cursor.position + word.len());
+        }
         match (cursor.byte(), builder.base()) {
             (b'[', ColumnType::Array(_)) => self.read_array(&mut cursor, builder)?,
             (b'{', ColumnType::Map(..)) => self.read_map(&mut cursor, builder)?,
@@ -122,7 +126,14 @@ impl ValueReader {
     }
 }
 
+/// These are not JSON, but Python writes them and ClickHouse reads them.
+#[inline]
+fn non_finite_number(cursor: Cursor) -> Option<&'static str> {
+    let rest = cursor.text.as_bytes().get(cursor.position..)?;
+    ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| rest.starts_with(word.as_bytes()))
+}
+
 fn member_named(members: &[TupleField], key: &str) -> Option<usize> {
     let names = || members.iter().map(|member| member.name.as_deref().unwrap_or_default());
-    names().position(|name| name == key).or_else(|| names().position(|name| name.eq_ignore_ascii_case(key)))
+    names().position(|name| name == key).or_else(|| names().position(|name| same_but_for_case(name, key)))
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{AvroFormat, ProtobufFormat};
+use crate::{AvroFormat, ProtobufFormat, TextUnit};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum MessageFormat {
@@ -17,15 +17,15 @@ pub enum MessageFormat {
     Tsv {
         has_header: bool,
     },
-    /// The whole message, into the one `String` column.
-    Raw,
+    /// Unparsed, into the one `String` column.
+    Raw(TextUnit),
     Avro(AvroFormat),
     Protobuf(ProtobufFormat),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Mapping {
-    /// The field that holds the row. In JSON it may hold an array of rows.
+    /// The field that holds the row. It may hold an array of rows.
     pub root: Vec<String>,
     /// A column, and the field under `root` or the virtual column that fills it.
     pub paths: Vec<(String, Vec<String>)>,

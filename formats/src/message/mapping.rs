@@ -16,7 +16,7 @@ pub(super) fn mapped_columns(
     check_names("a path", mapping.paths.iter().map(|(name, _)| name), columns)?;
     check_names("a time format", mapping.time_formats.iter().map(|(name, _)| name), columns)?;
     check_names("debezium_sign", mapping.debezium_sign.iter(), columns)?;
-    if matches!(format, MessageFormat::Csv { .. } | MessageFormat::Tsv { .. } | MessageFormat::Raw) {
+    if matches!(format, MessageFormat::Csv { .. } | MessageFormat::Tsv { .. } | MessageFormat::Raw(_)) {
         let options = [("root", !mapping.root.is_empty()), ("debezium_sign", mapping.debezium_sign.is_some())];
         if let Some((option, _)) = options.into_iter().find(|(_, is_set)| *is_set) {
             return Err(Error::new(format_args!("{option} needs nested messages: JSON, Avro or Protobuf")));
@@ -54,7 +54,7 @@ fn apply(format: &MessageFormat, mapping: &Mapping, column: &mut RowColumn) -> R
     }
     let has_no_names = matches!(
         format,
-        MessageFormat::Csv { has_header: false, .. } | MessageFormat::Tsv { has_header: false } | MessageFormat::Raw
+        MessageFormat::Csv { has_header: false, .. } | MessageFormat::Tsv { has_header: false } | MessageFormat::Raw(_)
     );
     if given.is_some() && has_no_names {
         return Err(Error::new("it has a path, but the fields of this format have no names"));
@@ -62,7 +62,6 @@ fn apply(format: &MessageFormat, mapping: &Mapping, column: &mut RowColumn) -> R
     if column.path[0] == ENVELOPE && given.is_some() && (mapping.debezium_sign.is_none() || column.path.len() == 1) {
         return Err(Error::new(format_args!("a path such as {ENVELOPE}.ts_ms needs debezium_sign, and names a field")));
     }
-    column.path.splice(..0, mapping.root.iter().cloned());
     Ok(None)
 }
 

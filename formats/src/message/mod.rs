@@ -10,6 +10,7 @@ mod mapping;
 mod plan;
 mod rows;
 mod schemas;
+mod text;
 mod virtuals;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use self::mapping::mapped_columns;
 pub use self::rows::InputColumn;
 pub(crate) use self::rows::{RowColumn, Rows};
 use self::schemas::Schemas;
+pub use self::text::TextUnit;
 use self::virtuals::VirtualColumns;
 pub use self::virtuals::virtual_columns;
 use crate::{Block, Error};
@@ -82,7 +84,7 @@ impl MessageDecoder {
                 None => from_payload.push(column),
             }
         }
-        let rows = Rows::of(from_payload);
+        let rows = Rows::of(from_payload).under(&mapping.root);
         let schemas = Schemas::new(format, &rows, mapping)?;
         Ok(Self { schemas, rows, virtuals: VirtualColumns::new(virtuals), is_virtual, signs: Vec::new() })
     }
@@ -136,6 +138,8 @@ impl MessageDecoder {
     }
 }
 
+#[cfg(test)]
+mod agreement;
 #[cfg(test)]
 mod properties;
 #[cfg(test)]

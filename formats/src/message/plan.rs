@@ -2,28 +2,31 @@
 
 use serde_json::Value;
 
-use super::debezium::{ChangeEvents, EnvelopeWatch, expects_envelopes, has_envelope_fields, unexpected_envelope};
-use super::{Mapping, RegistrySchema, RowColumn, Rows};
+use super::debezium::{
+    ChangeEvents, EnvelopeWatch, expects_envelopes, has_envelope_fields, read_directly, unexpected_envelope,
+};
+use super::text::TextReader;
+use super::{Mapping, RegistrySchema, Rows};
 use crate::avro::{AvroContainers, AvroPlan};
 use crate::delimited::DelimitedReader;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::json::JsonReader;
 use crate::protobuf::ProtobufPlan;
-use crate::{ColumnType, NamedType, ProtobufFormat, avro_columns, protobuf_columns, registered_protobuf_columns};
+use crate::{NamedType, ProtobufFormat, avro_columns, protobuf_columns, registered_protobuf_columns};
 
 pub(super) struct Plan {
     reader: Reader,
     changes: Option<ChangeEvents>,
+    /// For change events in JSON that may need no staging.
+    direct: Option<Box<JsonReader>>,
 }
 
 enum Reader {
     Json(JsonReader),
     /// For a source that expects no change events.
     WatchedJson(JsonReader, Box<EnvelopeWatch>),
-    Delimited(DelimitedReader),
-    Raw {
-        column: usize,
-    },
+    Delimited(Box<DelimitedReader>),
+    Text(TextReader),
     Avro(Box<AvroPlan>),
     AvroContainers(Box<AvroContainers>),
     Protobuf(Box<ProtobufPlan>),
@@ -32,32 +35,23 @@ enum Reader {
 impl Plan {
     /// `connect_schema` is the one in Kafka Connect's wrapper, or null.
     pub fn json(rows: &Rows, mapping: &Mapping, connect_schema: &Value) -> Result<Self> {
-        Self::new(rows, mapping, connect_schema, |rows| {
-            let reader = JsonReader::new(rows, &mapping.root);
+        let plan = Self::new(rows, mapping, connect_schema, |rows| {
+            let reader = JsonReader::new(rows);
             Ok(match expects_envelopes(rows, mapping) || rows.columns.is_empty() {
                 true => Reader::Json(reader),
                 false => Reader::WatchedJson(reader, Box::new(EnvelopeWatch::new())),
             })
-        })
+        })?;
+        let is_direct = plan.changes.as_ref().is_some_and(|changes| changes.is_direct);
+        Ok(Self { direct: is_direct.then(|| Box::new(JsonReader::new(rows))), ..plan })
     }
 
     pub fn delimited(reader: DelimitedReader) -> Self {
-        Self { reader: Reader::Delimited(reader), changes: None }
+        Self { reader: Reader::Delimited(Box::new(reader)), changes: None, direct: None }
     }
 
-    pub fn raw(rows: &Rows) -> Result<Self> {
-        let is_wanted = |column: &RowColumn| rows.columns.len() == 1 || !column.has_default();
-        let wanted: Vec<usize> = (0..rows.columns.len()).filter(|index| is_wanted(&rows.columns[*index])).collect();
-        match wanted[..] {
-            [column]
-                if matches!(rows.columns[column].builder.base(), ColumnType::String | ColumnType::FixedString(_)) =>
-            {
-                Ok(Self { reader: Reader::Raw { column }, changes: None })
-            }
-            _ => Err(Error::new(
-                "a raw message fills one String column; every other column must be virtual or have a DEFAULT",
-            )),
-        }
+    pub fn text(reader: TextReader) -> Self {
+        Self { reader: Reader::Text(reader), changes: None, direct: None }
     }
 
     pub fn avro(schema: &RegistrySchema, rows: &Rows, mapping: &Mapping) -> Result<Self> {
@@ -69,7 +63,12 @@ impl Plan {
     }
 
     pub fn avro_containers(rows: &Rows, mapping: &Mapping) -> Result<Self> {
-        Self::new(rows, mapping, &Value::Null, |_| Ok(Reader::AvroContainers(Box::default())))
+        Self::new(rows, mapping, &Value::Null, |rows| {
+            Ok(Reader::AvroContainers(Box::new(match expects_envelopes(rows, mapping) {
+                true => AvroContainers::default(),
+                false => AvroContainers::checking(|schema| refuse_envelope(avro_columns(schema))),
+            })))
+        })
     }
 
     pub fn protobuf(schema: &RegistrySchema, rows: &Rows, mapping: &Mapping) -> Result<Self> {
@@ -94,14 +93,15 @@ impl Plan {
         schema: &Value,
         compile: impl FnOnce(&Rows) -> Result<Reader>,
     ) -> Result<Self> {
-        let changes = mapping.debezium_sign.is_some().then(|| ChangeEvents::new(rows, &mapping.root, schema));
-        Ok(Self { reader: compile(changes.as_ref().map_or(rows, |changes| &changes.staged))?, changes })
+        let changes = mapping.debezium_sign.is_some().then(|| ChangeEvents::new(rows, schema));
+        Ok(Self { reader: compile(changes.as_ref().map_or(rows, |changes| &changes.staged))?, changes, direct: None })
     }
 
     /// After an error the caller rolls `rows` back. Change events add to `signs`, one for each row.
     #[inline(always)]
     pub fn decode(&mut self, body: &[u8], rows: &mut Rows, signs: &mut Vec<i8>) -> Result<()> {
         match &mut self.changes {
+            Some(_) if self.direct.as_mut().is_some_and(|reader| read_directly(reader, body, rows, signs)) => Ok(()),
             Some(changes) => changes.decode(|staged| self.reader.decode(body, staged), rows, signs),
             None => self.reader.decode(body, rows),
         }
@@ -112,6 +112,7 @@ impl Plan {
         if let Reader::Json(reader) | Reader::WatchedJson(reader, _) = &mut self.reader {
             reader.forget();
         }
+        self.direct.iter_mut().for_each(|reader| reader.forget());
     }
 }
 
@@ -128,12 +129,7 @@ impl Reader {
                 if is_suspect && watch.is_envelope(body) { Err(unexpected_envelope()) } else { read }
             }
             Self::Delimited(reader) => reader.decode(body, rows),
-            Self::Raw { column } => {
-                let column = &mut rows.columns[*column];
-                column.builder.append_bytes(body).map_err(|error| column.blame(error))?;
-                rows.end_row();
-                Ok(())
-            }
+            Self::Text(reader) => reader.decode(body, rows),
             Self::Avro(plan) => plan.decode(body, rows),
             Self::AvroContainers(containers) => containers.decode(body, rows),
             Self::Protobuf(plan) => plan.decode(body, rows),
@@ -141,8 +137,12 @@ impl Reader {
     }
 }
 
-/// A schema whose fields cannot be listed is left for its compiler to judge.
 fn refuse_unexpected_envelope(fields: Result<Vec<NamedType>>, rows: &Rows, mapping: &Mapping) -> Result<()> {
+    if expects_envelopes(rows, mapping) { Ok(()) } else { refuse_envelope(fields) }
+}
+
+/// A schema whose fields cannot be listed is left for its compiler to judge.
+fn refuse_envelope(fields: Result<Vec<NamedType>>) -> Result<()> {
     let names: Vec<&str> = fields.iter().flatten().map(|field| field.name.as_str()).collect();
-    if has_envelope_fields(&names) && !expects_envelopes(rows, mapping) { Err(unexpected_envelope()) } else { Ok(()) }
+    if has_envelope_fields(&names) { Err(unexpected_envelope()) } else { Ok(()) }
 }

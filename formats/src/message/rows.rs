@@ -18,6 +18,8 @@ pub struct InputColumn {
 
 pub(crate) struct Rows {
     pub columns: Vec<RowColumn>,
+    /// The way from the top of a payload to its row, or to its array of rows.
+    pub root: Vec<String>,
     /// How many fields of the messages no column took.
     pub unknown_keys: u64,
     count: usize,
@@ -25,7 +27,7 @@ pub(crate) struct Rows {
 
 pub(crate) struct RowColumn {
     pub name: String,
-    /// The field that fills the column, from the top of the payload. Two columns may have the same.
+    /// The field that fills the column, from the root. Two columns may have the same.
     pub path: Vec<String>,
     /// Gets at most one value a row, and none for a null or absent field. It knows the column's time format.
     pub builder: ColumnBuilder,
@@ -49,7 +51,11 @@ impl Rows {
     }
 
     pub fn of(columns: Vec<RowColumn>) -> Self {
-        Self { columns, unknown_keys: 0, count: 0 }
+        Self { columns, root: Vec::new(), unknown_keys: 0, count: 0 }
+    }
+
+    pub fn under(self, root: &[String]) -> Self {
+        Self { root: root.to_vec(), ..self }
     }
 
     /// The rows that have been ended.
@@ -87,11 +93,17 @@ impl Rows {
         }
     }
 
-    /// The fields that the columns read, less the first `depth` names of their paths, for an error to list.
+    /// The fields that the columns read, for an error to list.
     #[cold]
-    pub fn field_names(&self, depth: usize) -> String {
-        let names = self.columns.iter().map(|column| column.path[depth..].join("."));
+    pub fn field_names(&self) -> String {
+        let names = self.columns.iter().map(|column| column.path.join("."));
         shorten(&names.collect::<Vec<_>>().join(", "))
+    }
+
+    /// For a message in which a field on the way to the root is null or absent. It must not become a row of defaults.
+    #[cold]
+    pub fn no_root(&self) -> Error {
+        Error::new(format_args!("the message has no value at the root {}", self.root.join(".")))
     }
 
     /// About the size of the block that `finish` would give. Costs an addition for each column.

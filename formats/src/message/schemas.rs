@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::framing::{framed_body, json_body, with_framing_advice};
 use super::plan::Plan;
+use super::text::TextReader;
 use super::{DecodeError, Mapping, Message, MessageFormat, RegistrySchema, Rows, SchemaId, SchemaKind};
 use crate::delimited::DelimitedReader;
 use crate::error::{Error, Result};
@@ -55,7 +56,7 @@ impl Schemas {
                 Plans::Fixed(Plan::delimited(DelimitedReader::csv(rows, *has_header, delimiter.unwrap_or(b','))?))
             }
             MessageFormat::Tsv { has_header } => Plans::Fixed(Plan::delimited(DelimitedReader::tsv(rows, *has_header))),
-            MessageFormat::Raw => Plans::Fixed(Plan::raw(rows)?),
+            MessageFormat::Raw(unit) => Plans::Fixed(Plan::text(TextReader::new(rows, *unit)?)),
             MessageFormat::Avro(AvroFormat::Registry) => registry(SchemaKind::Avro),
             MessageFormat::Avro(AvroFormat::Schema(text)) => {
                 let schema = RegistrySchema { kind: SchemaKind::Avro, text: text.clone(), references: Vec::new() };

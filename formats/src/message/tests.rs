@@ -176,10 +176,24 @@ fn a_column_can_be_mapped_to_a_virtual_one() {
 
 #[test]
 fn a_raw_message_fills_the_one_string_column() {
-    let mut source =
-        Source::new(MessageFormat::Raw, &[("_offset", Type::UInt64), ("line", Type::String)], &Mapping::default());
+    let mut source = Source::new(
+        MessageFormat::Raw(TextUnit::Message),
+        &[("_offset", Type::UInt64), ("line", Type::String)],
+        &Mapping::default(),
+    );
     source.assert_reads("\0 a,\n{b", &["0|\0 a,\n{b"]);
     source.assert_refuses(b"\xff", "not valid UTF-8");
+}
+
+#[test]
+fn text_may_be_cut_into_lines_or_objects() {
+    let source = |unit| Source::new(MessageFormat::Raw(unit), &[("text", Type::String)], &Mapping::default());
+    source(TextUnit::Line).assert_reads("a\r\n\nb\n", &["a\r", "", "b"]);
+    let (mut objects, rows) = (source(TextUnit::JsonObject), [r#"{"a":{"b":"}\""}}"#, "{}"]);
+    objects.assert_reads(rows.join("\n"), &rows);
+    objects.assert_reads(framed(1, format!("[{}]", rows.join(", ")).as_bytes()), &rows);
+    objects.assert_refuses(r#"{} {"a":1"#, "ends within");
+    objects.assert_refuses("5", "not JSON objects");
 }
 
 #[test]
@@ -206,7 +220,7 @@ fn a_mapping_that_cannot_work_is_refused() {
         (&tsv, paths(&[("id", "a")]), "have no names"),
         (&tsv, Mapping { root: path("a"), ..Mapping::default() }, "root needs nested messages"),
         (&MessageFormat::Csv { has_header: false, delimiter: Some(b'"') }, Mapping::default(), "cannot be a delimiter"),
-        (&MessageFormat::Raw, Mapping::default(), "one String column"),
+        (&MessageFormat::Raw(TextUnit::Message), Mapping::default(), "one String column"),
     ] {
         let error = MessageDecoder::new(format, &columns, &mapping).err().map(|error| error.to_string());
         assert!(error.as_ref().is_some_and(|error| error.contains(reason)), "{reason}: {error:?}");

@@ -42,20 +42,21 @@ impl Origin {
     pub fn at(path: &[String], ty: &ColumnType) -> Result<Option<Self>> {
         let (path, is_array) = (path.join("."), matches!(ty, ColumnType::Array(_)));
         let is_count = ty.is_number() || *ty == ColumnType::String;
+        let takes_bytes = !ty.is_composite() || ty.is_byte_array();
         let (origin, fits) = match path.as_str() {
             "_topic" => {
                 (Self::Topic, matches!(ty, ColumnType::String | ColumnType::FixedString(_) | ColumnType::Enum(_)))
             }
             "_partition" => (Self::Partition, is_count),
             "_offset" => (Self::Offset, is_count),
-            "_key" => (Self::Key, !ty.is_composite()),
+            "_key" => (Self::Key, takes_bytes),
             "_timestamp" if is_count => (Self::Seconds, true),
             "_timestamp" | "_timestamp_ms" => (Self::Milliseconds, is_count || ty.is_temporal()),
             "_headers" => (Self::Headers, matches!(ty, ColumnType::Map(..))),
             "_headers.name" if is_array => (Self::HeaderNames, true),
             "_headers.value" if is_array => (Self::HeaderValues, true),
             other => match other.strip_prefix("_headers.") {
-                Some(name) => (Self::Header(name.to_owned()), !ty.is_composite()),
+                Some(name) => (Self::Header(name.to_owned()), takes_bytes),
                 None => return Ok(None),
             },
         };

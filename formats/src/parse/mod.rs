@@ -6,8 +6,8 @@ mod time;
 mod time_format;
 
 pub(crate) use escape::backslash_escape;
-pub(crate) use number::{NOT_A_NUMBER, OUT_OF_RANGE, boolean, float, integer, scaled, whole_number};
-pub(crate) use time::Moment;
+pub(crate) use number::{NOT_A_NUMBER, OUT_OF_RANGE, boolean, float, integer, scaled, twos_complement, whole_number};
+pub(crate) use time::{Moment, may_be_a_year};
 pub(crate) use time_format::TimeFormat;
 
 pub(crate) type Parsed<T> = Result<T, &'static str>;

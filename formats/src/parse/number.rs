@@ -77,6 +77,13 @@ pub(crate) fn boolean(text: &str) -> Parsed<bool> {
     }
 }
 
+/// An integer with its highest byte first, as Avro, Protobuf and Kafka Connect write the digits of a decimal.
+#[inline]
+pub(crate) fn twos_complement(bytes: &[u8]) -> Option<i128> {
+    let sign = if bytes.first().is_some_and(|first| *first >= 0x80) { -1 } else { 0 };
+    bytes.iter().try_fold(sign, |value: i128, byte| (value << 8 >> 8 == value).then(|| value << 8 | i128::from(*byte)))
+}
+
 /// Saturates, since any exponent near the limit means overflow or zero.
 fn exponent(text: &[u8]) -> Parsed<i32> {
     let (negative, rest) = match text {

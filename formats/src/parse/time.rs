@@ -1,12 +1,18 @@
 //! Dates and times from ISO 8601 text and from epoch numbers.
 
+use std::ops::Range;
+
 use chrono::{DateTime, NaiveDate, NaiveTime, Offset, TimeDelta, TimeZone};
 
 use super::number::split_digits;
 use super::{NOT_A_NUMBER, OUT_OF_RANGE, POWERS_OF_TEN, Parsed, scaled};
 use crate::Tz;
 
-const NOT_A_TIME: &str = "expected ISO 8601, such as 2027-03-04 or 2027-03-04T05:06:07Z, or an epoch number";
+const NOT_A_TIME: &str = "expected ISO 8601, such as 2027-03-04 or 2027-03-04T05:06:07Z, or an epoch number; \
+                          a source's time_formats can name another form";
+const NO_SUCH_DATE: &str = "there is no such date";
+/// Digits that start like this are taken for a date, since they are no likely epoch number.
+const LIKELY_YEARS: Range<u32> = 1900..2300;
 const AMBIGUOUS: &str =
     "it is ambiguous whether the day or the month comes first; write it as YYYY-MM-DD, or use a source's time_formats";
 const NANOS_PER_SECOND: i128 = 1_000_000_000;
@@ -24,7 +30,7 @@ impl Moment {
     pub fn from_text(text: &str, zone: Tz) -> Parsed<Self> {
         let mut rest = Fields(text.as_bytes());
         let Some((year, month, day)) = rest.date() else { return Self::from_unseparated(text, zone) };
-        let date = NaiveDate::from_ymd_opt(year as i32, month, day).ok_or("there is no such date")?;
+        let date = NaiveDate::from_ymd_opt(year as i32, month, day).ok_or(NO_SUCH_DATE)?;
         if rest.0.is_empty() {
             return Self::at(date, 0, 0, None, zone);
         }
@@ -60,7 +66,7 @@ impl Moment {
         }
     }
 
-    /// `20270304`, `20270304T050607Z`, `20270304050607`, or else an epoch number.
+    /// `20270304`, `20270304T050607Z`, `20270304050607`, or else an epoch number or RFC 2822.
     fn from_unseparated(text: &str, zone: Tz) -> Parsed<Self> {
         let mut rest = Fields(text.as_bytes());
         if let Some(date) = rest.unseparated_date() {
@@ -71,13 +77,28 @@ impl Moment {
                 return rest.finish_time(date, zone);
             }
         }
-        if Fields(text.as_bytes()).year_last_date().is_some() {
+        // A date with a slip in it must not pass for a count of seconds.
+        let is_all_digits = text.bytes().all(|byte| byte.is_ascii_digit());
+        if is_all_digits && matches!(text.len(), 8 | 14) && may_be_a_year(&text[..4]) {
+            return Err(NO_SUCH_DATE);
+        }
+        let ends_with_year = is_all_digits && text.len() == 8 && may_be_a_year(&text[4..]);
+        let is_day_or_month = |pair: &str| ("01"..="31").contains(&pair);
+        if Fields(text.as_bytes()).year_last_date().is_some()
+            || (ends_with_year && is_day_or_month(&text[..2]) && is_day_or_month(&text[2..4]))
+        {
             return Err(AMBIGUOUS);
         }
         if text.len() <= "YYYY".len() {
             return Err(NOT_A_TIME);
         }
-        Self::from_epoch_text(text).map_err(|reason| if reason == NOT_A_NUMBER { NOT_A_TIME } else { reason })
+        match Self::from_epoch_text(text) {
+            // As HTTP and mail write a time: `Thu, 04 Mar 2027 05:06:07 GMT`.
+            Err(NOT_A_NUMBER) => DateTime::parse_from_rfc2822(text)
+                .map(|time| Self { seconds: time.timestamp(), nanos: 0 })
+                .map_err(|_| NOT_A_TIME),
+            read => read,
+        }
     }
 
     #[inline]
@@ -90,6 +111,10 @@ impl Moment {
         };
         Ok(Self { seconds: local - i64::from(offset), nanos })
     }
+}
+
+pub(crate) fn may_be_a_year(text: &str) -> bool {
+    text.len() == "YYYY".len() && text.parse().is_ok_and(|year| LIKELY_YEARS.contains(&year))
 }
 
 /// Tells the unit by size. The cut-offs fall in the year 5138 for the coarser unit and in 1973 for the finer.
@@ -117,15 +142,14 @@ impl Fields<'_> {
     #[inline]
     fn date(&mut self) -> Option<(u32, u32, u32)> {
         let year = self.digits::<4>()?;
-        let separator = self.mark(b"-/")?;
+        let separator = self.mark(b"-/.")?;
         let month = self.one_or_two_digits()?;
         self.mark(&[separator])?;
         Some((year, month, self.one_or_two_digits()?))
     }
 
-    /// Only for years in which the same digits are no likely epoch number.
     fn unseparated_date(&mut self) -> Option<NaiveDate> {
-        let year = self.digits::<4>().filter(|year| (1900..2300).contains(year))?;
+        let year = self.digits::<4>().filter(|year| LIKELY_YEARS.contains(year))?;
         NaiveDate::from_ymd_opt(year as i32, self.digits::<2>()?, self.digits::<2>()?)
     }
 
@@ -166,15 +190,20 @@ impl Fields<'_> {
         Some(value_of(kept) * POWERS_OF_TEN[9 - kept.len()] as u32)
     }
 
-    /// Seconds east of UTC. Nothing may follow.
+    /// Seconds east of UTC. Only the zone's name may follow, as Java and Go write it: `[Europe/Oslo]` or ` CET`.
     fn offset(&mut self) -> Option<i32> {
         self.mark(b" ");
-        if matches!(self.0, b"Z" | b"z" | b"UTC" | b"GMT") {
+        if matches!(self.0, b"Z" | b"z" | b"UTC" | b"GMT" | [b'Z', b'[', .., b']']) {
             return Some(0);
         }
         let sign = if self.mark(b"+-")? == b'-' { -1 } else { 1 };
         let (hours, minutes) = (self.digits::<2>()?, self.next_pair().unwrap_or(0));
-        (self.0.is_empty() && hours < 24 && minutes < 60).then_some(sign * (hours * 3600 + minutes * 60) as i32)
+        let is_all = match self.0 {
+            [] | [b'[', .., b']'] => true,
+            [b' ', name @ ..] => name.len() >= "UTC".len() && name.iter().all(u8::is_ascii_uppercase),
+            _ => false,
+        };
+        (is_all && hours < 24 && minutes < 60).then_some(sign * (hours * 3600 + minutes * 60) as i32)
     }
 
     /// Two digits, after a colon or not.

@@ -94,7 +94,8 @@ fn scalar_type(kind: &ScalarKind) -> ColumnType {
         ScalarKind::UInt64 => ColumnType::UInt64,
         ScalarKind::Float => ColumnType::Float32,
         ScalarKind::Double => ColumnType::Float64,
-        ScalarKind::String | ScalarKind::Bytes => ColumnType::String,
+        ScalarKind::String => ColumnType::String,
+        ScalarKind::Bytes => ColumnType::byte_array(),
         // Unlike an `Enum`, it takes the values that a later schema adds.
         ScalarKind::Enum(_) => ColumnType::LowCardinality(ColumnType::String.into()),
     }

@@ -12,6 +12,7 @@ use super::well_known::{Quantity, WellKnown};
 use super::wire::{MAX_DEPTH, too_deep};
 use crate::builder::{DecimalText, TimeText};
 use crate::error::{Error, Result};
+use crate::json::writing::{enclose, write_float, write_string};
 
 impl Scanner<'_> {
     pub fn write_field(&mut self, field: &Field, found: Occurrence, depth: usize, out: &mut Vec<u8>) -> Result<()> {
@@ -59,7 +60,7 @@ impl Scanner<'_> {
                     return enclose(*b"{}", out, |out| {
                         for (slot, field) in layout.fields.iter().enumerate() {
                             let Some(found) = scanner.found(frame, slot) else { continue };
-                            write_text(&field.name, out).map_err(Error::new)?;
+                            write_string(&field.name, out);
                             out.push(b':');
                             scanner.write_field(field, found, depth + 1, out)?;
                             out.push(b',');
@@ -77,44 +78,28 @@ impl Scanner<'_> {
 
     fn write_value(&mut self, field: &Field, found: Occurrence, depth: usize, out: &mut Vec<u8>) -> Result<()> {
         match &field.kind {
-            Kind::Scalar(kind) => write_scalar(kind.read(found.raw, self.body)?, out).map_err(Error::new),
+            Kind::Scalar(kind) => kind.read(found.raw, self.body).map(|scalar| write_scalar(scalar, out)),
             Kind::Message(layout) => self.write_message(&self.layouts[*layout], found, depth, out),
         }
     }
 }
 
-/// `write` ends each member with a comma.
-fn enclose([open, close]: [u8; 2], out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
-    out.push(open);
-    write(out)?;
-    out.pop_if(|last| *last == b',');
-    out.push(close);
-    Ok(())
-}
-
-fn write_scalar(scalar: Scalar, out: &mut Vec<u8>) -> std::io::Result<()> {
+fn write_scalar(scalar: Scalar, out: &mut Vec<u8>) {
+    // Writing to a vector cannot fail.
     match scalar {
-        Scalar::Bool(value) => write!(out, "{value}"),
-        Scalar::Signed(value) => write!(out, "{value}"),
-        Scalar::Unsigned(value) => write!(out, "{value}"),
-        Scalar::Float(value) if value.is_finite() => write_float(zmij::Buffer::new().format(value), out),
-        Scalar::Float(value) => write_scalar(Scalar::Double(value.into()), out),
-        Scalar::Double(value) if value.is_finite() => write_float(zmij::Buffer::new().format(value), out),
-        Scalar::Double(value) if value.is_nan() => write_text("NaN", out),
-        Scalar::Double(value) => write_text(if value < 0.0 { "-Infinity" } else { "Infinity" }, out),
-        Scalar::Text(text) | Scalar::Variant(_, Some(text)) => write_text(text, out),
-        Scalar::Bytes(bytes) => write!(out, "\"{}\"", Base64Display::new(bytes, &BASE64_STANDARD)),
-        Scalar::Variant(number, None) => write!(out, "{number}"),
+        Scalar::Bool(value) => _ = write!(out, "{value}"),
+        Scalar::Signed(value) => _ = write!(out, "{value}"),
+        Scalar::Unsigned(value) => _ = write!(out, "{value}"),
+        Scalar::Float(value) => write_float(value, out),
+        Scalar::Double(value) => write_float(value, out),
+        Scalar::Text(text) | Scalar::Variant(_, Some(text)) => write_string(text, out),
+        Scalar::Bytes(bytes) => _ = write!(out, "\"{}\"", Base64Display::new(bytes, &BASE64_STANDARD)),
+        Scalar::Variant(number, None) => _ = write!(out, "{number}"),
     }
-}
-
-/// A `google.protobuf.Struct` holds its integers as doubles, and they should read back as integers.
-fn write_float(digits: &str, out: &mut Vec<u8>) -> std::io::Result<()> {
-    out.write_all(digits.strip_suffix(".0").unwrap_or(digits).as_bytes())
-}
-
-fn write_text(text: &str, out: &mut Vec<u8>) -> std::io::Result<()> {
-    Ok(serde_json::to_writer(out, text)?)
+    // A `google.protobuf.Struct` holds its integers as doubles, and they should read back as integers.
+    if out.ends_with(b".0") {
+        out.truncate(out.len() - ".0".len());
+    }
 }
 
 fn write_quantity(quantity: Option<Quantity>, out: &mut Vec<u8>) -> std::io::Result<()> {

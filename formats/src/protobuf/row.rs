@@ -2,7 +2,7 @@
 
 use prost_reflect::MessageDescriptor;
 
-use super::layout::{Absent, Layout, layouts_of};
+use super::layout::{Absent, Arity, Kind, Layout, layouts_of};
 use super::scan::{Frame, Occurrence, Scanner, Stacks};
 use super::shape::{Member, Shape, Shapes};
 use super::wire::Raw;
@@ -11,6 +11,8 @@ use crate::message::Rows;
 
 pub(super) struct RowPlan {
     layouts: Vec<Layout>,
+    /// Each message on the way to the root, and the slot in it that leads on.
+    way: Vec<(usize, usize)>,
     top: Branch,
     stacks: Stacks,
 }
@@ -27,17 +29,19 @@ struct Branch {
 impl RowPlan {
     pub fn new(message: &MessageDescriptor, rows: &Rows) -> Result<Self> {
         let layouts = layouts_of(message);
-        let mut top = Branch::new(0, &layouts);
+        let (way, layout) = way_to_root(&layouts, &rows.root)?;
+        let mut top = Branch::new(layout, &layouts);
         for (index, column) in rows.columns.iter().enumerate() {
-            let member = Shapes(&layouts).member(0, &column.path, column.builder.base());
+            let path = [&rows.root[way.len()..], &column.path].concat();
+            let member = Shapes(&layouts).member(layout, &path, column.builder.base());
             if let Some(member) = member.map_err(|error| column.blame(error))? {
                 top.add(index, member, &layouts);
             }
         }
         if top.columns.is_empty() && top.branches.is_empty() && !rows.columns.is_empty() {
-            return Err(nothing_matches(&layouts[0], rows));
+            return Err(nothing_matches(&layouts[layout], rows));
         }
-        Ok(Self { layouts, top, stacks: Stacks::default() })
+        Ok(Self { layouts, way, top, stacks: Stacks::default() })
     }
 
     /// Reads the message that is `span` of `body`.
@@ -49,11 +53,27 @@ impl RowPlan {
         if scanner.unknown_fields > 0 && (0..layout.fields.len()).all(|slot| scanner.found(frame, slot).is_none()) {
             return Err(Error::new(format_args!("none of the message's fields is one that {} declares", layout.name)));
         }
-        self.top.fill(&mut scanner, frame, rows)?;
+        self.top.fill_rows(&self.way, &mut scanner, frame, rows)?;
         rows.unknown_keys += scanner.unknown_fields;
-        rows.end_row();
         Ok(())
     }
+}
+
+/// Also gives the layout that the way ends at. It ends early at a map or a `Struct`, which only paths can look into.
+fn way_to_root(layouts: &[Layout], root: &[String]) -> Result<(Vec<(usize, usize)>, usize)> {
+    let (mut way, mut layout) = (Vec::new(), 0);
+    for name in root {
+        let message = &layouts[layout];
+        let no_row = || Error::new(format_args!("the root {} leads to no row in {}", root.join("."), message.name));
+        let slot = message.slot_named(name).ok_or_else(no_row)?;
+        match (&message.fields[slot].kind, message.fields[slot].arity) {
+            (_, Arity::Map(_)) => break,
+            (Kind::Message(inner), _) if layouts[*inner].well_known.is_some() => break,
+            (Kind::Message(inner), _) => way.push((std::mem::replace(&mut layout, *inner), slot)),
+            (Kind::Scalar(_), _) => return Err(no_row()),
+        }
+    }
+    Ok((way, layout))
 }
 
 impl Branch {
@@ -70,6 +90,28 @@ impl Branch {
             self.branches.len() - 1
         });
         self.branches[index].1.add(column, *inner, layouts);
+    }
+
+    /// Follows `way` from the open message, and makes a row of each message at its end.
+    fn fill_rows(&self, way: &[(usize, usize)], scanner: &mut Scanner, frame: Frame, rows: &mut Rows) -> Result<()> {
+        let Some((&(layout, slot), rest)) = way.split_first() else {
+            return self.fill(scanner, frame, rows).map(|()| rows.end_row());
+        };
+        let layouts = scanner.layouts;
+        let field = &layouts[layout].fields[slot];
+        let inner = &layouts[rest.first().map_or(self.layout, |(layout, _)| *layout)];
+        let found = scanner.found(frame, slot);
+        if found.is_none() && field.arity == Arity::One {
+            return Err(rows.no_root());
+        }
+        let mut enter = |scanner: &mut Scanner, message| {
+            scanner.within(inner, message, |scanner, frame| self.fill_rows(rest, scanner, frame, rows))
+        };
+        match found {
+            Some(message) if field.arity == Arity::One => enter(scanner, message),
+            Some(list) => scanner.for_each_item(field, list, enter),
+            None => Ok(()),
+        }
     }
 
     fn fill(&self, scanner: &mut Scanner, frame: Frame, rows: &mut Rows) -> Result<()> {
@@ -97,7 +139,6 @@ impl Branch {
 
 fn nothing_matches(layout: &Layout, rows: &Rows) -> Error {
     let fields: Vec<_> = layout.fields.iter().map(|field| field.name.as_str()).collect();
-    let paths: Vec<_> = rows.columns.iter().map(|column| column.path.join(".")).collect();
-    let (fields, paths) = (shorten(&fields.join(", ")), shorten(&paths.join(", ")));
+    let (fields, paths) = (shorten(&fields.join(", ")), rows.field_names());
     Error::new(format_args!("no field of {} ({fields}) matches a column ({paths})", layout.name))
 }

@@ -106,16 +106,12 @@ impl Scalar<'_> {
             Self::Unsigned(value) => builder.append_u64(value),
             Self::Float(value) => builder.append_f32(value),
             Self::Double(value) => builder.append_f64(value),
-            Self::Text("") | Self::Bytes([]) if !holds_text(builder.base()) => Ok(()),
+            Self::Text("") | Self::Bytes([]) if !builder.base().is_text() && !builder.base().is_byte_array() => Ok(()),
             Self::Text(text) => builder.append_quoted(text),
             Self::Bytes(bytes) => builder.append_bytes(bytes),
             Self::Variant(number, name) => append_variant(number, name, builder),
         }
     }
-}
-
-pub(super) fn holds_text(ty: &ColumnType) -> bool {
-    matches!(ty, ColumnType::String | ColumnType::FixedString(_))
 }
 
 /// An `Enum` column is matched by name alone, since its numbers need not be the schema's.

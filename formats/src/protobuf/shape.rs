@@ -1,7 +1,7 @@
 //! Decides, once per schema, how a field fills a column. Recursion follows the column's path and type, so it ends.
 
 use super::layout::{Arity, Field, Kind, Layout};
-use super::scalar::holds_text;
+use super::scalar::ScalarKind;
 use super::well_known::{Compound, WellKnown};
 use crate::error::{Error, Result};
 use crate::{ColumnType, TupleField};
@@ -69,7 +69,7 @@ impl Shapes<'_> {
     fn field(self, field: &Field, path: &[String], ty: &ColumnType) -> Result<Option<Shape>> {
         match (field.arity, ty) {
             (Arity::One, _) => self.value(field, path, ty),
-            _ if path.is_empty() && holds_text(ty) => Ok(Some(Shape::FieldAsJson)),
+            _ if path.is_empty() && ty.is_text() => Ok(Some(Shape::FieldAsJson)),
             (Arity::Map(layout), _) if !path.is_empty() => {
                 let value = &self.0[layout].fields[1];
                 // Nothing lies within a scalar, so any further dots belong to the key.
@@ -102,6 +102,7 @@ impl Shapes<'_> {
         let layout = match field.kind {
             Kind::Message(layout) => layout,
             Kind::Scalar(_) if !path.is_empty() => return Ok(None),
+            Kind::Scalar(ScalarKind::Bytes) if ty.is_byte_array() => return Ok(Some(Shape::Scalar)),
             Kind::Scalar(_) if ty.is_composite() => {
                 return Err(mismatch(field, "holds single values", "of a simple type"));
             }
@@ -122,7 +123,7 @@ impl Shapes<'_> {
             (Some(WellKnown::Compound(compound)), _) if !ty.is_composite() => {
                 Ok(Some(Shape::Compound { layout, compound }))
             }
-            _ if holds_text(ty) => Ok(Some(Shape::MessageAsJson { layout })),
+            _ if ty.is_text() => Ok(Some(Shape::MessageAsJson { layout })),
             _ => Err(mismatch(field, "is a message", "a Tuple, or String for its JSON, or read one of its fields")),
         }
     }

@@ -272,3 +272,11 @@ fn a_file_is_compiled_with_the_imports_of_its_tree() {
     ProtobufPlan::from_files(&format, &rows).unwrap().decode(&body, &mut rows).unwrap();
     assert_eq!(texts(&UInt64, &rows.finish().columns[0].values), ["1", "0", "3"]);
 }
+
+#[test]
+fn a_number_column_gets_nanoseconds_however_far_off_the_time() {
+    let schema = event(&import(&["google/protobuf/timestamp"]), "google.protobuf.Timestamp at = 1;");
+    let far = [nested(1, &[int(1, 10_000_000_000)])];
+    assert_eq!(read(&schema, &[("at", UInt64)], &far), "10000000000000000000");
+    assert_says(read(&schema, &[("at", Int64)], &far), "out of range");
+}

@@ -8,6 +8,7 @@ use super::scalar::ScalarKind;
 use super::scan::{Occurrence, Scanner};
 use crate::ColumnBuilder;
 use crate::error::{Error, Result};
+use crate::parse::twos_complement;
 
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
 const MAX_DECIMAL_DIGITS: u8 = 38;
@@ -107,10 +108,8 @@ fn instant(seconds: i64, nanos: i64) -> Option<Quantity> {
     counted(NANOS_PER_SECOND).or_else(|| counted(1_000_000)).filter(|_| (0..NANOS_PER_SECOND).contains(&nanos))
 }
 
-/// `digits` are in two's complement, with the highest byte first.
 fn decimal(digits: &[u8], scale: i32) -> Option<Quantity> {
-    let sign = if digits.first().is_some_and(|first| *first >= 0x80) { -1_i128 } else { 0 };
-    let value = digits.iter().try_fold(sign, |value, byte| Some(value.checked_mul(256)? | i128::from(*byte)))?;
+    let value = twos_complement(digits)?;
     if scale < 0 {
         return Some(Quantity::Decimal {
             value: value.checked_mul(10_i128.checked_pow(scale.unsigned_abs())?)?,
@@ -123,6 +122,10 @@ fn decimal(digits: &[u8], scale: i32) -> Option<Quantity> {
 impl Quantity {
     pub fn append_to(self, builder: &mut ColumnBuilder) -> Result<()> {
         match self {
+            // A number's unit must not depend on how far off the time is.
+            Self::Instant { ticks, ticks_per_second } if builder.base().is_number() => {
+                builder.append_decimal(i128::from(ticks) * i128::from(NANOS_PER_SECOND / ticks_per_second), 0)
+            }
             Self::Instant { ticks, ticks_per_second } => builder.append_timestamp(ticks, ticks_per_second),
             Self::Days(days) => builder.append_days(days),
             Self::Decimal { value, scale } => builder.append_decimal(value, scale),

@@ -197,6 +197,19 @@ impl ColumnType {
         matches!(self.base(), Self::Array(_) | Self::Map(..) | Self::Tuple(_))
     }
 
+    pub fn is_text(&self) -> bool {
+        matches!(self.base(), Self::String | Self::FixedString(_))
+    }
+
+    /// `Array(UInt8)`: the one type that holds any bytes, of any length, exactly.
+    pub fn byte_array() -> Self {
+        Self::Array(Box::new(Self::UInt8))
+    }
+
+    pub fn is_byte_array(&self) -> bool {
+        matches!(self.base(), Self::Array(item) if **item == Self::UInt8)
+    }
+
     /// The zone in which values are read and shown.
     pub fn zone(&self) -> Tz {
         match self.base() {

@@ -36,6 +36,7 @@ impl Case {
 /// The suggested columns, of which some are left out, some take text, and some are joined by their whole record.
 fn random_columns(schema: &serde_json::Value, random: &mut Rng) -> Vec<InputColumn> {
     // The reference spells a time of day as text, which the number column that is suggested for it would not take.
+    // The same goes for bytes.
     let has_time_of_day = schema.to_string().contains("\"time-");
     let mut columns: Vec<InputColumn> = Vec::new();
     for column in avro_columns(&schema_of(&schema.to_string())).unwrap() {
@@ -43,7 +44,7 @@ fn random_columns(schema: &serde_json::Value, random: &mut Rng) -> Vec<InputColu
             0 | 1 if column.name != "id" => continue,
             2 => (column.name, nullable(ColumnType::String)),
             3 if let Some((record, _)) = column.name.rsplit_once('.') => (record.to_owned(), ColumnType::String),
-            _ if has_time_of_day => (column.name, ColumnType::String),
+            _ if has_time_of_day || column.ty.to_string().contains("Array(UInt8)") => (column.name, ColumnType::String),
             _ => (column.name, column.ty),
         };
         if columns.iter().all(|known| known.name != name) {

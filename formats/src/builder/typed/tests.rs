@@ -109,6 +109,8 @@ fn bytes_are_text_unless_the_column_is_binary() {
         ("né".as_bytes(), String, "né"),
         (b"42", UInt8, "42"),
         (&[10, 0, 0, 255], Ipv4, "10.0.0.255"),
+        (b"2001:db8::ff00:4", Ipv6, "2001:db8::ff00:4"),
+        (b"\0\xFF", ColumnType::byte_array(), "[0,255]"),
         (b"10.0.0.1", Ipv4, "10.0.0.1"),
         (&[0xAB; 16], Uuid, "abababab-abab-abab-abab-abababababab"),
         (b"\xFF\xFF", FixedString(1), r"cannot read '\xff\xff' as FixedString(1): it is too long"),

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::ColumnBuilder;
 use crate::error::{Error, Result, shorten};
-use crate::parse::TimeFormat;
+use crate::parse::{TimeFormat, twos_complement};
 
 pub(super) enum Encoding {
     /// Size alone cannot tell the unit of a time that is within a few years of 1970, such as a birthday.
@@ -49,16 +49,12 @@ fn type_of(node: &Value) -> &Value {
     }
 }
 
-/// The bytes are a big-endian integer in two's complement.
 pub(super) fn append_base64_decimal(builder: &mut ColumnBuilder, text: &[u8], scale: u8) -> Result<()> {
     let mut bytes = [0; size_of::<i128>() + 2];
-    match BASE64_STANDARD.decode_slice(text, &mut bytes) {
-        Ok(len @ 1..=16) => {
-            let first = i128::from(bytes[0] as i8);
-            builder
-                .append_decimal(bytes[1..len].iter().fold(first, |value, byte| value << 8 | i128::from(*byte)), scale)
-        }
-        _ => Err(Error::new(format_args!(
+    let len = BASE64_STANDARD.decode_slice(text, &mut bytes).ok().filter(|len| *len > 0);
+    match len.and_then(|len| twos_complement(&bytes[..len])) {
+        Some(value) => builder.append_decimal(value, scale),
+        None => Err(Error::new(format_args!(
             "{:?} is not a decimal of up to 38 digits in base64; set the connector's decimal.handling.mode to string",
             shorten(&String::from_utf8_lossy(text))
         ))),

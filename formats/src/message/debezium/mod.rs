@@ -1,13 +1,15 @@
 //! Turns Debezium's change events into signed rows, whatever their format.
 //!
 //! Only `op` says which of `before` and `after` are rows, and it comes after them. So the format reads each event as one
-//! wide row of a staging area, from which the rows are then copied.
+//! wide row of a staging area, from which the rows are then copied. The usual event in JSON needs no staging (`direct`).
 
+mod direct;
 mod encoding;
 mod recognize;
 
 use serde_json::Value;
 
+pub(super) use self::direct::read_directly;
 use self::encoding::{Encoding, append_base64_decimal};
 pub(super) use self::recognize::{EnvelopeWatch, expects_envelopes, has_envelope_fields, unexpected_envelope};
 use super::rows::Checkpoint;
@@ -25,6 +27,8 @@ pub(super) struct ChangeEvents {
     pub staged: Rows,
     /// One for each of the source's columns.
     copies: Vec<Staged>,
+    /// The event is the whole message, and each column takes a field of its row just as it is written.
+    pub is_direct: bool,
 }
 
 /// Where a column's values wait.
@@ -36,25 +40,35 @@ struct Staged {
     base64_scale: Option<u8>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Image {
     Before,
     After,
 }
 
+impl Image {
+    fn sign(self) -> i8 {
+        match self {
+            Self::Before => -1,
+            Self::After => 1,
+        }
+    }
+}
+
 impl ChangeEvents {
     /// `schema` is the event's, as Avro or Kafka Connect writes it, or null.
-    pub fn new(rows: &Rows, root: &[String], schema: &Value) -> Self {
+    pub fn new(rows: &Rows, schema: &Value) -> Self {
         let text = || ColumnBuilder::new(&ColumnType::String);
-        let mut columns = vec![RowColumn::staging("op", [root, &["op".to_owned()]].concat(), text())];
-        let mut copies = Vec::new();
+        let mut columns = vec![RowColumn::staging("op", vec!["op".to_owned()], text())];
+        let (mut copies, mut is_direct) = (Vec::new(), rows.root.is_empty());
         for column in &rows.columns {
-            let paths = match &column.path[root.len()..] {
-                [first, rest @ ..] if first == ENVELOPE && !rest.is_empty() => vec![[root, rest].concat()],
-                path => ["before", "after"].map(|image| [root, &[image.to_owned()], path].concat()).into(),
+            let paths = match &column.path[..] {
+                [first, rest @ ..] if first == ENVELOPE && !rest.is_empty() => vec![rest.to_vec()],
+                path => ["before", "after"].map(|image| [&[image.to_owned()], path].concat()).into(),
             };
             // Avro defines the row's record where it first appears, and afterwards only names it.
-            let encoding = paths.iter().find_map(|path| Encoding::at(schema, path));
+            let encoding = paths.iter().find_map(|path| Encoding::at(schema, &[&rows.root[..], path].concat()));
+            is_direct &= paths.len() == 2 && encoding.is_none();
             let base64_scale = match encoding {
                 Some(Encoding::Base64Decimal { scale }) => Some(scale),
                 _ => None,
@@ -70,7 +84,7 @@ impl ChangeEvents {
                 columns.push(RowColumn::staging(&column.name, path, builder));
             }
         }
-        Self { staged: Rows::of(columns), copies }
+        Self { staged: Rows::of(columns).under(&rows.root), copies, is_direct }
     }
 
     /// `stage` reads a message into the staging area. After an error the caller rolls `rows` back.
@@ -86,32 +100,12 @@ impl ChangeEvents {
         let spent = self.staged.checkpoint();
         stage(&mut self.staged).inspect_err(|_| self.staged.roll_back(spent)).map_err(with_decimal_advice)?;
         for event in spent.count..self.staged.count() {
-            for image in self.images(event)? {
+            for image in images_of(self.staged.columns[OPERATION].builder.staged_bytes(event))? {
                 self.copy(event, *image, rows)?;
-                signs.push(match image {
-                    Image::Before => -1,
-                    Image::After => 1,
-                });
+                signs.push(image.sign());
             }
         }
         Ok(())
-    }
-
-    fn images(&self, event: usize) -> Result<&'static [Image]> {
-        match self.staged.columns[OPERATION].builder.staged_bytes(event) {
-            b"c" | b"r" => Ok(&[Image::After]),
-            b"u" => Ok(&[Image::Before, Image::After]),
-            b"d" => Ok(&[Image::Before]),
-            b"t" => Err(Error::new(
-                "the source table was truncated, and the event does not say which rows went; truncate this table and \
-                 its views by hand",
-            )),
-            b"" => Err(Error::new("debezium_sign is set, but the message has no `op`, so it is not a change event")),
-            other => Err(Error::new(format_args!(
-                "the change event's `op` is {:?}, not c, r, u or d",
-                shorten(&String::from_utf8_lossy(other))
-            ))),
-        }
     }
 
     fn copy(&self, event: usize, image: Image, rows: &mut Rows) -> Result<()> {
@@ -144,6 +138,24 @@ impl ChangeEvents {
         }
         rows.end_row();
         Ok(())
+    }
+}
+
+#[inline]
+fn images_of(operation: &[u8]) -> Result<&'static [Image]> {
+    match operation {
+        b"c" | b"r" => Ok(&[Image::After]),
+        b"u" => Ok(&[Image::Before, Image::After]),
+        b"d" => Ok(&[Image::Before]),
+        b"t" => Err(Error::new(
+            "the source table was truncated, and the event does not say which rows went; truncate this table and \
+             its views by hand",
+        )),
+        b"" => Err(Error::new("debezium_sign is set, but the message has no `op`, so it is not a change event")),
+        other => Err(Error::new(format_args!(
+            "the change event's `op` is {:?}, not c, r, u or d",
+            shorten(&String::from_utf8_lossy(other))
+        ))),
     }
 }
 

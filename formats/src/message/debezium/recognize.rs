@@ -18,6 +18,7 @@ pub(in crate::message) fn unexpected_envelope() -> Error {
 pub(in crate::message) fn expects_envelopes(rows: &Rows, mapping: &Mapping) -> bool {
     let is_image = |name: &String| name.eq_ignore_ascii_case("before") || name.eq_ignore_ascii_case("after");
     mapping.debezium_sign.is_some()
+        || rows.root.iter().any(is_image)
         || rows.columns.iter().any(|column| column.path.iter().any(is_image) || column.path == ["payload"])
 }
 

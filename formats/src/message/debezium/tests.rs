@@ -62,6 +62,30 @@ fn a_source_that_expects_no_events_names_the_option() {
 }
 
 #[test]
+fn an_event_means_the_same_whether_or_not_it_is_staged() {
+    let columns = [("id", Type::UInt8), ("sign", Type::Int8)];
+    let mut direct = Source::new(MessageFormat::Json, &columns, &signed());
+    let mut staged = Source::new(MessageFormat::Json, &columns, &Mapping { root: path("e"), ..signed() });
+    let images = ["null", "{}", r#"{"id":null}"#, r#"{"id":1,"x":2}"#, r#"{"ID":2}"#, r#"{"id":300}"#, "5"];
+    for (before, after) in images.iter().flat_map(|before| images.map(|after| (before, after))) {
+        for op in [r#""c""#, r#""u""#, r#""d""#, r#""t""#, "null"] {
+            for event in [
+                format!(r#"{{"before":{before},"after":{after},"op":{op}}}"#),
+                format!(r#"{{"op":{op},"after":{after},"before":{before}}}"#),
+            ] {
+                let sent = direct.send(&message(event.as_bytes()));
+                assert_eq!(sent, staged.send(&message(format!(r#"{{"e":{event}}}"#).as_bytes())), "{event}");
+                assert_eq!(direct.finish(), staged.finish(), "{event}");
+            }
+        }
+    }
+    assert_eq!(direct.decoder.take_unknown_keys(), 0);
+    let wrapped = r#"{"schema":null,"payload":{"after":{"id":1},"op":"c"}}"#;
+    (0..wrapped.len()).for_each(|end| direct.assert_refuses(&wrapped[..end], ""));
+    direct.assert_reads(wrapped, &["1|1"]);
+}
+
+#[test]
 fn values_of_every_shape_are_copied() {
     let point = tuple([("x", Type::Bool), ("y", nullable(Type::String))]);
     let columns = [
