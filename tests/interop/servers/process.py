@@ -3,9 +3,11 @@
 import os
 import random
 import shutil
+import signal
 import socket
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -67,6 +69,18 @@ class Process:
         except BaseException:
             self.kill()
             raise
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Its connections stay open and get no answer, as when a network drops packets."""
+        self._child.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._child.send_signal(signal.SIGCONT)
+
+    def reload(self) -> None:
+        self._child.send_signal(signal.SIGHUP)
 
     def terminate(self, seconds: float = 60) -> int:
         """Sends SIGTERM, and gives the exit code. Raises if that takes longer than `seconds`."""

@@ -9,6 +9,7 @@ from contextlib import suppress
 class Relay:
     def __init__(self, port: int) -> None:
         self.fetched_bytes = self.uploads = 0
+        self.hangs_up = False
         # Set once the step that `halt_upload` chose has been reached.
         self.halted = threading.Event()
         self._step: str | None = None
@@ -17,6 +18,8 @@ class Relay:
 
         class Handler(socketserver.BaseRequestHandler):
             def handle(self) -> None:
+                if relay.hangs_up:
+                    return
                 with suppress(OSError), socket.create_connection(("127.0.0.1", port)) as server:
                     relay._connect(self.request, server)
 

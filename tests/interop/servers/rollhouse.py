@@ -2,8 +2,6 @@
 
 import http.client
 import json
-import os
-import signal
 import subprocess
 from pathlib import Path
 
@@ -50,9 +48,6 @@ class Rollhouse:
     def restart(self) -> None:
         self.stop()
         self.start()
-
-    def reload(self) -> None:
-        os.kill(self.process.pid, signal.SIGHUP)
 
     def run(self, *arguments: object) -> subprocess.CompletedProcess:
         """Another command, such as `init` or `check`."""
