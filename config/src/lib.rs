@@ -25,7 +25,7 @@ mod time_bucket;
 mod view;
 
 pub use change::{Action, Change, Object, Step};
-pub use file::{Config, ConfigError};
+pub use file::{Config, ConfigError, is_variable_name};
 pub use identity::{ObjectId, Origin};
 pub use period::Period;
 pub use resolution::Resolution;

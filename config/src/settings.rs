@@ -47,33 +47,55 @@ pub(crate) const QUERY_TUNING: &[&str] = &[
 ];
 
 pub(crate) const MERGE_TREE_TUNING: &[&str] = &[
+    "allow_suspicious_indices",
+    "auto_statistics_types",
+    "default_compression_codec",
+    "enable_block_number_column",
+    "enable_block_offset_column",
     "enable_mixed_granularity_parts",
+    "enable_vertical_merge_algorithm",
+    "inactive_parts_to_delay_insert",
+    "inactive_parts_to_throw_insert",
     "index_granularity_bytes",
+    "materialize_ttl_recalculate_only",
     "max_bytes_to_merge_at_max_space_in_pool",
     "max_bytes_to_merge_at_min_space_in_pool",
     "max_compress_block_size",
+    "max_delay_to_insert",
+    "max_number_of_merges_with_ttl_in_pool",
     "max_parts_in_total",
+    "max_parts_to_merge_at_once",
     "max_suspicious_broken_parts",
     "merge_max_block_size",
     "merge_with_recompression_ttl_timeout",
     "merge_with_ttl_timeout",
     "min_age_to_force_merge_on_partition_only",
     "min_age_to_force_merge_seconds",
+    "min_bytes_for_full_part_storage",
     "min_bytes_for_wide_part",
     "min_compress_block_size",
     "min_rows_for_wide_part",
     "old_parts_lifetime",
+    "optimize_row_order",
     "parts_to_delay_insert",
     "parts_to_throw_insert",
+    "prewarm_mark_cache",
+    "primary_key_lazy_load",
     "ratio_of_defaults_for_sparse_serialization",
     "ttl_only_drop_parts",
+    "use_minimalistic_part_header_in_zookeeper",
+    "vertical_merge_algorithm_min_columns_to_activate",
+    "vertical_merge_algorithm_min_rows_to_activate",
 ];
 
 pub(crate) const KAFKA_TUNING: &[&str] = &[
     "kafka_client_id",
     "kafka_commit_every_batch",
     "kafka_commit_on_select",
+    "kafka_compression_codec",
+    "kafka_compression_level",
     "kafka_consumer_reschedule_ms",
+    "kafka_consumers_pool_ttl_ms",
     "kafka_max_rows_per_message",
     "kafka_poll_max_batch_size",
     "kafka_poll_timeout_ms",
@@ -85,16 +107,18 @@ pub fn check_query_setting(setting: &Setting) -> Result<()> {
     match setting.name.as_str() {
         "materialize_ttl_after_modify" if flag_value(setting)? => Ok(()),
         "materialize_ttl_after_modify" => Err(wrong_value(setting, "1, since a changed TTL always reaches old parts")),
-        _ => check_tuning(setting, QUERY_TUNING, &["materialize_ttl_after_modify"]),
+        _ => check_tuning(setting, &[], &["materialize_ttl_after_modify"]),
     }
 }
 
 /// `honoured` lists the settings that the caller has dealt with, so that they are suggested too.
 pub(crate) fn check_tuning(setting: &Setting, tuning: &[&str], honoured: &[&str]) -> Result<()> {
-    if tuning.contains(&setting.name.as_str()) {
+    // ClickHouse takes a query's settings among a table's.
+    let accepted = || tuning.iter().chain(QUERY_TUNING);
+    if accepted().any(|known| *known == setting.name) {
         return Ok(());
     }
-    let hint = suggestion(&setting.name, tuning.iter().chain(honoured));
+    let hint = suggestion(&setting.name, accepted().chain(honoured));
     let message = format!("the setting `{}` is unknown or cannot be honoured here: remove it{hint}", setting.name);
     Err(ErrorKind::UnknownSetting.error(message).at(setting.offset.0))
 }
@@ -118,6 +142,7 @@ pub(crate) fn count_value(setting: &Setting) -> Result<usize> {
 pub(crate) fn flag_value(setting: &Setting) -> Result<bool> {
     match (&setting.value, count_value(setting)) {
         (Literal::Bool(flag), _) => Ok(*flag),
+        (Literal::String(text), _) if text == "true" || text == "false" => Ok(text == "true"),
         (_, Ok(count @ 0..=1)) => Ok(count == 1),
         _ => Err(wrong_value(setting, "0 or 1")),
     }

@@ -5,6 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use rollhouse_config::is_variable_name;
 
 use super::toml::{key, path_from, string, string_with_variables};
 
@@ -153,8 +154,4 @@ fn secret(name: &str, variable: &str) -> Result<String> {
     ensure!(is_variable_name(variable), "for the {name}, give the name of an environment variable, not its value");
     ensure!(std::env::var_os(variable).is_some(), "put the {name} in the environment variable {variable}");
     Ok(format!("{name} = \"${{{variable}}}\""))
-}
-
-fn is_variable_name(name: &str) -> bool {
-    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use rollhouse_formats::{
     AvroFormat, ColumnType, InputColumn, Mapping, MessageFormat, NamedType, ProtobufFormat, RegistrySchema, SchemaKind,
-    avro_columns, avro_container_schema, protobuf_columns, registered_protobuf_columns,
+    TextUnit, avro_columns, avro_container_schema, protobuf_columns, registered_protobuf_columns,
 };
 use serde_json::Value;
 
@@ -65,7 +65,7 @@ pub fn detect(messages: &Messages, schemas: Schemas) -> Result<Encoding> {
         }
         _ if messages.count() == 0 || messages.are_mostly(|body, _| is_text(body)) => {
             let fields = vec![NamedType::new("message", ColumnType::String)];
-            Ok(Encoding { format: MessageFormat::Raw, envelope: Envelope::None, fields })
+            Ok(Encoding { format: MessageFormat::Raw(TextUnit::Message), envelope: Envelope::None, fields })
         }
         _ => bail!("the messages are binary, and name no schema: if they are Protobuf, give their schema with --proto"),
     }

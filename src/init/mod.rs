@@ -92,11 +92,11 @@ fn compose(arguments: &Arguments, messages: &Messages) -> Result<String> {
     let mut columns = columns::infer(messages, &encoding)?;
     let design = design::design(&mut columns);
     let evidence = match (messages.count(), &encoding.format) {
-        (0, MessageFormat::Raw) => {
+        (0, MessageFormat::Raw(_)) => {
             "The topic was empty, so each message is kept whole; run init again for columns.".into()
         }
         (0, _) => "The topic was empty, so the columns come from the schema alone.".into(),
-        (_, MessageFormat::Raw) => "The messages are not JSON objects, so each is kept whole.".into(),
+        (_, MessageFormat::Raw(_)) => "The messages are not JSON objects, so each is kept whole.".into(),
         (count, _) => format!("The counts are from {count} recent messages."),
     };
     let source = source::section(arguments, &encoding.format, &columns.mapping)?;

@@ -52,7 +52,7 @@ fn format_keys(arguments: &Arguments, format: &MessageFormat) -> Result<Vec<Stri
         (MessageFormat::Protobuf(_), _) => ("protobuf", registry),
         (MessageFormat::Avro(AvroFormat::Container), _) => ("avro", vec!["container = true".to_owned()]),
         (MessageFormat::Avro(_), _) => ("avro", registry),
-        (MessageFormat::Raw, _) => ("raw", Vec::new()),
+        (MessageFormat::Raw(_), _) => ("raw", Vec::new()),
         _ => ("json", registry),
     };
     Ok([vec![format!("format = \"{name}\"")], keys].concat())

@@ -18,8 +18,8 @@ use crate::{DEFAULT_DATABASE, check_query_setting};
 type Result<T> = std::result::Result<T, ConfigError>;
 
 /// What a `[[table]]` and a `[[view]]` both take.
-const SHARED_KEYS: [&str; 8] =
-    ["name", "order_by", "partition_by", "ttl", "indexes", "storage_policy", "downsample", "time_column"];
+const SHARED_KEYS: [&str; 9] =
+    ["name", "order_by", "partition_by", "ttl", "indexes", "storage_policy", "settings", "downsample", "time_column"];
 
 /// Something that the config asks for. Unqualified names are in the default database.
 #[derive(Clone)]
@@ -62,13 +62,18 @@ impl Wanted {
 }
 
 pub(super) fn read_table(section: &Section<'_>) -> Result<Wanted> {
-    section.check_keys(&[&SHARED_KEYS[..], &["columns", "engine", "primary_key", "aggregates"]].concat())?;
+    let keys = [&SHARED_KEYS[..], &["columns", "engine", "primary_key", "aggregates"]].concat();
+    section.check_keys(&keys)?;
     let mut map = SqlMap::section(section.place.clone());
     let name = (&table_name(&section.required_text("name")?)?).into();
     let mut columns = Vec::new();
     section.required("columns")?;
     for (name, text) in section.by_name("columns", Value::text)? {
-        let column = map.parse(&text, |rest| parse_column(&name, rest))?;
+        let misplaced = |error: ConfigError| match keys.contains(&name.as_str()) {
+            true => error.advising(&format!("if `{name}` is no column, move it above [table.columns]")),
+            false => error,
+        };
+        let column = map.parse(&text, |rest| parse_column(&name, rest)).map_err(misplaced)?;
         columns.push(ast::ColumnDefinition { offset: Offset(map.add(&text)), ..column });
     }
     let mut engine = read_engine_clauses(section, &mut map)?;
@@ -78,6 +83,10 @@ pub(super) fn read_table(section: &Section<'_>) -> Result<Wanted> {
             ast::Expr::Literal(ast::Literal::Null) => ("Null".to_owned(), Vec::new()),
             other => (other.column_name(), Vec::new()),
         };
+        // Its settings would be stored, with any secret that a variable has put there.
+        if engine.name == "Kafka" {
+            return Err(text.place.error("a [[table]] cannot read a topic itself: add a [[source]] that names it"));
+        }
         engine.offset = Offset(map.add(&text));
     }
     let (engine, indexes) = (Some(engine), read_indexes(section, &mut map)?);
@@ -122,15 +131,23 @@ fn read_engine_clauses(section: &Section<'_>, map: &mut SqlMap) -> Result<ast::E
     let (order_by, primary_key, partition_by) = (key("order_by")?, key("primary_key")?, key("partition_by")?);
     let mut ttl = Vec::new();
     for text in section.read("ttl", Value::texts)?.unwrap_or_default() {
-        ttl.extend(map.parse(&text, parse_ttl)?);
+        let advised = |error: ConfigError| error.advising("a rule is written like \"at + INTERVAL 90 DAY\"");
+        ttl.extend(map.parse(&text, parse_ttl).map_err(advised)?);
     }
-    let policy = section.text("storage_policy")?.map(|text| ast::Setting {
-        name: "storage_policy".to_owned(),
+    let settings = read_settings(section, map)?;
+    Ok(ast::Engine { order_by, primary_key, partition_by, ttl, settings, ..ast::Engine::default() })
+}
+
+fn read_settings(section: &Section<'_>, map: &mut SqlMap) -> Result<Vec<ast::Setting>> {
+    let mut written = section.by_name("settings", Value::scalar)?;
+    written.extend(section.text("storage_policy")?.map(|text| ("storage_policy".to_owned(), text)));
+    // As a string, which every setting takes.
+    let setting = |(name, text): (String, Text)| ast::Setting {
+        name,
         offset: Offset(map.add(&text)),
         value: ast::Literal::String(text.value),
-    });
-    let settings = Vec::from_iter(policy);
-    Ok(ast::Engine { order_by, primary_key, partition_by, ttl, settings, ..ast::Engine::default() })
+    };
+    Ok(written.into_iter().map(setting).collect())
 }
 
 fn read_indexes(section: &Section<'_>, map: &mut SqlMap) -> Result<Vec<ast::IndexDefinition>> {

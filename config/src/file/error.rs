@@ -29,9 +29,17 @@ pub(crate) struct Place {
     pub offset: usize,
 }
 
+impl ConfigError {
+    pub(super) fn advising(self, remedy: &str) -> Self {
+        Self { message: format!("{}; {remedy}", self.message), ..self }
+    }
+}
+
 impl Document {
     pub fn new(path: &Path, text: &str) -> Arc<Self> {
-        Arc::new(Self { path: path.to_owned(), text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n") })
+        // A lone CR would not end a comment, which would swallow the rest of the file.
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        Arc::new(Self { path: path.to_owned(), text })
     }
 
     pub fn read(path: &Path) -> Result<Arc<Self>, String> {

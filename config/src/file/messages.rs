@@ -1,6 +1,6 @@
 //! What a `[[source]]` says of its messages: their format, and which field fills which column.
 
-use rollhouse_formats::{AvroFormat, Mapping, MessageFormat, ProtobufFormat};
+use rollhouse_formats::{AvroFormat, Mapping, MessageFormat, ProtobufFormat, TextUnit};
 
 use super::error::ConfigError;
 use super::section::Section;
@@ -15,13 +15,15 @@ pub(super) const FORMAT_KEYS: [&str; 6] =
     ["schema_file", "message", "length_delimited", "container", "header", "delimiter"];
 
 /// Each format, with the keys that it takes. JSON in a registry's framing needs no registry, but may name it.
-const FORMATS: [(&str, &[&str]); 6] = [
+const FORMATS: [(&str, &[&str]); 8] = [
     ("json", &["registry"]),
     ("avro", &["registry", "schema_file", "container"]),
     ("protobuf", &["registry", "schema_file", "message", "length_delimited"]),
     ("csv", &["header", "delimiter"]),
     ("tsv", &["header"]),
     ("raw", &[]),
+    ("lines", &[]),
+    ("json_text", &[]),
 ];
 
 pub(super) fn read_format(section: &Section<'_>) -> Result<MessageFormat> {
@@ -51,7 +53,9 @@ pub(super) fn read_format(section: &Section<'_>) -> Result<MessageFormat> {
             delimiter: section.text("delimiter")?.map(delimiter).transpose()?,
         },
         "tsv" => MessageFormat::Tsv { has_header: flag("header")? },
-        "raw" => MessageFormat::Raw,
+        "raw" => MessageFormat::Raw(TextUnit::Message),
+        "lines" => MessageFormat::Raw(TextUnit::Line),
+        "json_text" => MessageFormat::Raw(TextUnit::JsonObject),
         _ => MessageFormat::Json,
     })
 }

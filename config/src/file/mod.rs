@@ -24,6 +24,7 @@ pub use error::ConfigError;
 use error::{Document, Place};
 pub(crate) use redact::without_secrets;
 use section::Section;
+pub use text::is_variable_name;
 use text::{Environment, Text};
 use toml::de::DeTable;
 

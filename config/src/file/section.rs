@@ -75,7 +75,9 @@ impl<'a> Section<'a> {
 
     /// `[key]`.
     pub fn section(&self, key: &str) -> Result<Option<Self>> {
-        self.read(key, |value| self.section_if_table(key).ok_or_else(|| value.wrong("a table")))
+        self.read(key, |value| {
+            self.section_if_table(key).ok_or_else(|| value.wrong(&format!("a table: {key} = {{ name = value, ... }}")))
+        })
     }
 
     /// For a key that has a short form too.

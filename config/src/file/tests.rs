@@ -25,7 +25,7 @@ fn parse(text: &str) -> Result<Config, ConfigError> {
 fn assert_mistake(marked: &str, expected: &str, plan: impl Fn(&str) -> Result<crate::Change, ConfigError>) {
     let line = marked[..marked.find('^').unwrap()].matches('\n').count() + 1;
     let text = marked.replace('^', "");
-    for saved in [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
+    for saved in [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n")), text.replace('\n', "\r")] {
         let error = plan(&saved).expect_err(marked);
         assert!(error.message.contains(expected), "{marked}\n{error}");
         let (number, shown) = error.line.as_ref().unwrap();
@@ -74,6 +74,13 @@ fn toml_and_ddl_give_the_same_table() {
 }
 
 #[test]
+fn a_table_takes_settings() {
+    let toml = "[[table]]\nname = 't'\ncolumns = { s = 'Nullable(String)' }\norder_by = 's'\n\
+                settings = { allow_nullable_key = true, index_granularity = 1024 }";
+    assert_eq!(restarted(&plan(toml, &Schema::new()).schema).table(&name("t")).unwrap().granule_rows, 1024);
+}
+
+#[test]
 fn a_mistake_in_the_file_is_shown_on_its_line() {
     let view = |select: &str| format!("{TABLE}[[view]]\nname = 'v'\nselect = \"\"\"\n{select}\"\"\"\n");
     for (marked, expected) in [
@@ -93,6 +100,11 @@ fn a_mistake_in_the_file_is_shown_on_its_line() {
         (format!("{TABLE}^engine = 'Memory'\norder_by = 'n'"), "`Memory`"),
         ("[[table]]\nname = 't'\n[table.columns]\na = 'UInt8'\n^b = 'Strng'".to_owned(), "String"),
         ("[[table]]\nname = 't'\n[table.columns]\n^a = 'String CODEC(T64)'\nb = 'UInt8'".to_owned(), "T64"),
+        ("[[table]]\nname = 't'\n[table.columns]\na = 'UInt8'\n^order_by = 'a'".to_owned(), "above [table.columns]"),
+        (format!("{TABLE}^engine = 'Kafka'"), "add a [[source]]"),
+        (format!("{TABLE}^ttl = '90d'"), "INTERVAL 90 DAY"),
+        (format!("{TABLE}^settings.index_granularity = 0\n# 0"), "between 1 and"),
+        ("[storage]\n^data_dir = '~/data'".to_owned(), "${HOME}"),
         (format!("{SOURCE}^flush_interval = '5'"), "not a duration"),
         (format!("{SOURCE}^max_batch_rows = -1"), "above 0"),
         (format!("{SOURCE}^format = 'xml'"), "`xml`"),

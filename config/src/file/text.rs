@@ -11,7 +11,7 @@ pub(crate) type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 #[derive(Clone)]
 pub(crate) struct Text {
     pub value: String,
-    /// Of the opening quote.
+    /// Of the opening quote, or of a number or a flag.
     pub place: Place,
     /// Before variables are filled in.
     written: String,
@@ -31,7 +31,8 @@ impl Text {
                 text.value.push('{');
                 done = start + 2;
             } else {
-                let name = written[start + 2..].split_once('}').map(|(name, _)| name).filter(|name| is_variable(name));
+                let name =
+                    written[start + 2..].split_once('}').map(|(name, _)| name).filter(|name| is_variable_name(name));
                 let mistake = |message: &str| text.place_of_written(start).error(message);
                 let name = name.ok_or_else(|| mistake("write a variable as `${NAME}`, or `$${` for a literal `${`"))?;
                 let unset =
@@ -49,6 +50,9 @@ impl Text {
     pub fn path(&self) -> Result<PathBuf, ConfigError> {
         if self.value.is_empty() {
             return Err(self.place.error("the path is empty: give one, or remove the key"));
+        }
+        if self.value.starts_with("~/") {
+            return Err(self.place.error("`~` is not expanded here: write `${HOME}`"));
         }
         Ok(self.place.document.path.parent().unwrap_or(Path::new("")).join(&self.value))
     }
@@ -77,6 +81,9 @@ impl Text {
     /// TOML's escapes only ever add characters, so the visible ASCII ones are found again in order.
     fn place_of_written(&self, offset: usize) -> Place {
         let file = self.place.document.text.as_bytes();
+        if !matches!(file.get(self.place.offset), Some(b'"' | b'\'')) {
+            return self.place.clone();
+        }
         let mut found = self.place.offset;
         for byte in self.written.bytes().take(offset + 1).filter(u8::is_ascii_graphic) {
             found += file.iter().skip(found + 1).position(|other| *other == byte).map_or(0, |gap| gap + 1);
@@ -85,6 +92,7 @@ impl Text {
     }
 }
 
-fn is_variable(name: &str) -> bool {
+/// Whether `${name}` can be written in a config.
+pub fn is_variable_name(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

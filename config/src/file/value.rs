@@ -33,6 +33,17 @@ impl<'a> Value<'a> {
         Some(self.texts()?).filter(|texts| !texts.is_empty()).ok_or_else(|| self.wrong("a list of at least one"))
     }
 
+    /// A string, a number or a flag, as it is spelled.
+    pub fn scalar(&self) -> Result<Text> {
+        match self.written {
+            DeValue::String(_) => self.text(),
+            _ => {
+                let spelling = self.spelling()?.ok_or_else(|| self.wrong("a string, a number, true or false"))?;
+                Text::expand(&spelling, self.place.clone(), self.environment)
+            }
+        }
+    }
+
     pub fn count(&self) -> Result<usize> {
         self.parsed(|count| *count > 0, "a whole number above 0")
     }

@@ -109,8 +109,7 @@ fn check_reads_dimensions(select: &ast::Select, source: &Table) -> Result<()> {
         if let Some(column) = folded.find(|column| mentions(expr, &source.columns[*column].name)) {
             let message = format!(
                 "`{}` is a measure of {name}, and is seen here only batch by batch: filter and group by its \
-                 dimensions, \
-                 and use the measure inside an aggregate",
+                 dimensions, and use the measure inside an aggregate",
                 source.columns[column].name
             );
             return Err(invalid_at(expr, message));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rollhouse_sql::{ErrorKind, Result, TableName, ast};
 
-use super::{Database, SYSTEM_DATABASE, Schema};
+use super::{Database, SYSTEM_DATABASE, Schema, model};
 use crate::view::column_definitions;
 use crate::{Object, ObjectId, Origin, Table, View};
 
@@ -37,19 +37,8 @@ impl Schema {
         let name = TableName::resolve(&written.name, database);
         self.check_place(&name)?;
         let mut written = written.clone();
-        if let Some(like) = &written.like {
-            let mut model = self.table(&TableName::resolve(like, database))?.declaration_with_secrets();
-            // These offsets are into another text.
-            model.columns.iter_mut().for_each(|column| column.offset = ast::Offset::default());
-            model.indexes.iter_mut().for_each(|index| index.offset = ast::Offset::default());
-            written.engine = written.engine.or(model.engine);
-            // As in ClickHouse, a queue that is made like its table takes nothing that is about stored rows.
-            if written.engine.as_ref().is_some_and(|engine| matches!(engine.name.as_str(), "Kafka" | "Null")) {
-                model.columns.iter_mut().for_each(|column| column.ttl = None);
-                model.indexes.clear();
-            }
-            written.columns = model.columns;
-            written.indexes.extend(model.indexes);
+        if let Some(like) = &written.like.take() {
+            model::copy(&mut written, self.table(&TableName::resolve(like, database))?);
         }
         if let Some(fill) = written.fill.as_ref().filter(|_| written.columns.is_empty()) {
             written.columns = column_definitions(&self.bind(fill, database)?);

@@ -7,6 +7,7 @@ mod alter;
 mod create;
 mod drop;
 mod edit;
+mod model;
 mod stored;
 
 use std::collections::BTreeMap;

@@ -1,4 +1,5 @@
-use rollhouse_sql::TableName;
+use rollhouse_sql::ast::Statement;
+use rollhouse_sql::{TableName, parse_statement};
 
 use crate::Config;
 use crate::Schema;
@@ -107,4 +108,26 @@ fn a_damaged_definition_is_an_error() {
     let mut stored = schema.stored();
     stored[1].sql.truncate(30);
     assert!(Schema::restore(&stored, schema.next_id()).unwrap_err().message.contains("cannot be loaded"));
+}
+
+#[test]
+fn a_table_made_like_another_gets_the_keys_that_it_leaves_out() {
+    let model = schema(
+        "CREATE TABLE m (d Date, s String, n UInt8) ENGINE = SummingMergeTree(n) PARTITION BY d ORDER BY s \
+         TTL d + 1 SETTINGS index_granularity = 8",
+    );
+    let engine = |schema: &Schema| schema.table(&name("t")).unwrap().declaration.engine.as_ref().unwrap().to_string();
+    for (clauses, expected) in [
+        ("ENGINE = MergeTree", "MergeTree PARTITION BY d ORDER BY s"),
+        ("ENGINE = SummingMergeTree ORDER BY d", "SummingMergeTree PARTITION BY d ORDER BY d"),
+        ("ENGINE = Null", "Null"),
+    ] {
+        assert_eq!(engine(&restarted(&apply(&model, &format!("CREATE TABLE t AS m {clauses}")))), expected);
+    }
+
+    let mut unnamed = parse_statement("CREATE TABLE t AS m ORDER BY d").unwrap().statement;
+    let Statement::CreateTable(written) = &mut unnamed else { unreachable!() };
+    written.engine.as_mut().unwrap().name.clear();
+    let expected = engine(&apply(&model, "CREATE TABLE t AS m")).replace("ORDER BY s", "ORDER BY d");
+    assert_eq!(engine(&model.apply(&unnamed, "default").unwrap().schema), expected);
 }

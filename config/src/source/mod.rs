@@ -90,17 +90,18 @@ impl Source {
         Ok(())
     }
 
-    /// Adds a comma-separated list. A pattern may hold commas, so it takes the rest of the list.
+    /// Adds a comma-separated list. No topic's name holds a comma, so a pattern needs one only within brackets.
     pub(crate) fn add_topics(&mut self, list: &str) -> Result<()> {
-        let mut rest = Some(list);
-        while let Some(list) = rest.take().map(str::trim) {
-            let topic = match list.split_once(',') {
-                Some((first, others)) if !list.starts_with('^') => {
-                    rest = Some(others);
-                    first.trim()
-                }
-                _ => list,
-            };
+        let mut depth = 0_usize;
+        let is_separator = |letter| {
+            match letter {
+                '{' | '[' => depth += 1,
+                '}' | ']' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            letter == ',' && depth == 0
+        };
+        for topic in list.split(is_separator).map(str::trim) {
             check_topic(topic)?;
             if !self.topics.iter().any(|known| known == topic) {
                 self.topics.push(topic.to_owned());

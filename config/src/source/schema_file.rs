@@ -1,6 +1,6 @@
 //! The `.avsc` and `.proto` files that describe messages.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -60,21 +60,42 @@ impl SchemaFolder {
         if let Some(format) = loaded.get(file) {
             return Ok(format.clone());
         }
-        let format = SchemaFile { path: self.locate(&file.path)?, encoding: file.encoding.clone() }.load()?;
-        loaded.insert(file.clone(), format.clone());
-        Ok(format)
-    }
-
-    fn locate(&self, name: &Path) -> Result<PathBuf> {
         let Some(folder) = &self.path else {
             let message = "schema files are read from one folder only: name it in the config, as `format_schema_path`";
             return Err(ErrorKind::Invalid.error(message));
         };
-        let path = folder.join(name);
-        // A link may lead out of the folder.
-        let real = |path: &Path| path.canonicalize().map_err(|error| unreadable(path, &error));
-        if real(&path)?.starts_with(real(folder)?) { Ok(path) } else { Err(outside_folder(name)) }
+        let path = folder.join(&file.path);
+        check_inside(folder, &path, &file.path)?;
+        if file.encoding != SchemaEncoding::Avro {
+            check_imports(folder, &path)?;
+        }
+        let format = SchemaFile { path, encoding: file.encoding.clone() }.load()?;
+        loaded.insert(file.clone(), format.clone());
+        Ok(format)
     }
+}
+
+/// By real paths, since a link may lead out of the folder.
+fn check_inside(folder: &Path, path: &Path, name: &Path) -> Result<()> {
+    let real = |path: &Path| path.canonicalize().map_err(|error| unreadable(path, &error));
+    if real(path)?.starts_with(real(folder)?) { Ok(()) } else { Err(outside_folder(name)) }
+}
+
+/// The compiler looks for an import in every folder above the file. This finds each as it will, and before it does,
+/// since its errors quote what it reads. What is missing or does not parse is left for it to report.
+fn check_imports(folder: &Path, path: &Path) -> Result<()> {
+    let path = std::path::absolute(path).map_err(|error| unreadable(path, &error))?;
+    let (mut pending, mut seen) = (vec![path.clone()], HashSet::new());
+    while let Some(next) = pending.pop() {
+        let Ok(file) = protox::file::File::open("importer", &next) else { continue };
+        for import in file.file_descriptor_proto().dependency.iter().filter(|import| seen.insert((*import).clone())) {
+            if let Some(found) = path.ancestors().skip(1).map(|root| root.join(import)).find(|found| found.exists()) {
+                check_inside(folder, &found, Path::new(import))?;
+                pending.push(found);
+            }
+        }
+    }
+    Ok(())
 }
 
 fn outside_folder(name: &Path) -> Error {

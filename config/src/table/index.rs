@@ -172,7 +172,9 @@ impl IndexKind {
         Some(match (self, item) {
             (_, Map(..)) => "index mapKeys(...) or mapValues(...) of a map",
             (_, Array(_) | Tuple(_) | Interval(_) | Nothing) => "index a single value, or an array of single values",
-            (Self::MinMax | Self::Set { .. }, _) if is_array => "use bloom_filter for an array",
+            (Self::MinMax | Self::Set { .. }, _) if is_array => {
+                "minmax and set take single values here, so use bloom_filter for an array"
+            }
             (Self::MinMax | Self::Set { .. } | Self::Bloom { .. }, _) => return None,
             (_, ColumnType::String | FixedString(_)) => return None,
             _ => "this type of index is for text, so use bloom_filter or minmax",

@@ -45,7 +45,7 @@ fn bind_member(clause: &str, written: &ast::Expr, columns: &[NamedType], allow_n
     } else if clause == "PARTITION BY" && holds(ColumnType::is_float) {
         "is a float: convert it to an integer"
     } else if !allow_nullable && holds_nullable(key.ty()) {
-        "is Nullable: remove Nullable, or add SETTINGS allow_nullable_key = 1"
+        "is Nullable: remove Nullable, or give the table the setting allow_nullable_key = 1"
     } else {
         return Ok(key);
     };

@@ -132,8 +132,15 @@ fn what_cannot_be_honoured_is_refused_by_name() {
 
 #[test]
 fn every_accepted_setting_is_documented() {
-    let page = include_str!("../../../docs/configuration.md");
-    for setting in [QUERY_TUNING, MERGE_TREE_TUNING, KAFKA_TUNING].concat() {
+    let page = include_str!("../../../docs/ddl.md");
+    for setting in [QUERY_TUNING, MERGE_TREE_TUNING, KAFKA_TUNING, &super::kafka::ALWAYS_ON].concat() {
         assert!(page.contains(&format!("`{setting}`")), "{setting}");
     }
+}
+
+#[test]
+fn the_settings_that_clickhouse_prints_or_takes_are_accepted() {
+    let printed = "index_granularity = 1024, auto_statistics_types = '', default_compression_codec = 'LZ4'";
+    let declared = table(&format!("(a UInt8) ORDER BY a SETTINGS {printed}, allow_suspicious_codecs = 1"));
+    assert_eq!(declared.granule_rows, 1024);
 }

@@ -39,8 +39,7 @@ pub(super) fn check(output: &Expr, grouping: &Grouping<'_>, target: &Table, posi
     Err(ErrorKind::Invalid.error(format!(
         "it is computed for each batch, and {} would {effect} all batches, which is not the value for all their rows: \
          write a state such as {example}State(...) to an AggregateFunction({example}, ...) column that the \
-         table folds, \
-         and do any arithmetic when reading",
+         table folds, and do any arithmetic when reading",
         target.name
     )))
 }

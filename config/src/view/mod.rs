@@ -1,5 +1,6 @@
 //! A materialized view's validated definition.
 
+mod error_stream;
 mod grouping;
 mod lost_keys;
 mod measures;
@@ -9,11 +10,12 @@ pub(crate) mod signs;
 pub(crate) use grouping::Grouping;
 pub(crate) use lost_keys::follows_from;
 pub(crate) use measures::{base_function, converted};
-use rollhouse_formats::NamedType;
-use rollhouse_sql::{Error, ErrorKind, Plan, Query, Result, TableName, ast};
+use rollhouse_formats::{ColumnType, NamedType};
+use rollhouse_sql::{Error, ErrorKind, Expr, Plan, Query, Result, TableName, ast};
 pub(crate) use shape::normalise_query;
 
 use crate::syntax::place;
+use crate::table::holds_nullable;
 use crate::{ObjectId, Origin, Schema, Table};
 
 /// A view with an implicit target is a `View` and a `Table` that share one name and one id.
@@ -127,9 +129,10 @@ impl View {
     }
 
     pub(crate) fn bind_select(&self, schema: &Schema) -> Result<Query> {
-        self.source_table(schema)?;
+        let (source, query) = (self.source_table(schema)?, &self.declaration.query);
         // The view's own database, not the session's, so that it binds the same after a restart.
-        let select = schema.bind(&self.declaration.query, &self.name.database)?;
+        let bind = |query: &ast::Query| schema.bind(query, &self.name.database);
+        let select = bind(query).or_else(|_| bind(&error_stream::without_errors(query, source)?))?;
         shape::check_plan(&select.plan, &self.source)?;
         Ok(select)
     }
@@ -186,10 +189,10 @@ impl View {
                 (Box::new(plan), outputs)
             }
         };
-        let converted = outputs.into_iter().zip(&columns);
-        let outputs = converted
-            .map(|(output, column)| output.assign(&column.ty).map_err(|error| self.in_column(error, &column.name)))
-            .collect::<Result<_>>()?;
+        let convert = |(output, &position): (Expr, &usize)| {
+            stored_in(output, target, position).map_err(|error| self.in_column(error, &target.columns[position].name))
+        };
+        let outputs = outputs.into_iter().zip(&positions).map(convert).collect::<Result<_>>()?;
         Ok(Self { query: Query { plan: Plan::Project { input, outputs }, columns }, ..self.clone() })
     }
 
@@ -201,6 +204,14 @@ impl View {
             None => error,
         }
     }
+}
+
+/// A NULL that the column cannot hold fails its row, since a default would pass for a value. To a sum it adds nothing.
+fn stored_in(output: Expr, target: &Table, position: usize) -> Result<Expr> {
+    let ty = &target.columns[position].ty;
+    let takes_null = |ty: &ColumnType| ty.is_nullable() || holds_nullable(ty);
+    let is_summed = target.folded_by(position).map(base_function) == Some("sum");
+    if takes_null(output.ty()) && !takes_null(ty) && !is_summed { output.cast(ty) } else { output.assign(ty) }
 }
 
 /// The columns of a table made to hold a query's result.

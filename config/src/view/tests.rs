@@ -1,4 +1,7 @@
-use rollhouse_sql::parse_statement;
+use std::sync::Arc;
+
+use arrow::array::UInt32Array;
+use rollhouse_sql::{Plan, parse_statement};
 
 use crate::Schema;
 use crate::testing::{apply, assert_refused, name, restarted, schema};
@@ -130,5 +133,27 @@ fn an_aggregate_that_folding_would_spoil_is_refused() {
             Some(expected) => assert_refused(&schema, &view, expected),
             None => drop(apply(&schema, &view)),
         }
+    }
+}
+
+#[test]
+fn a_null_that_the_target_cannot_hold_fails_its_row_unless_it_is_summed() {
+    let store = |ty: &str, value: Option<u32>| {
+        let schema = schema(&format!(
+            "CREATE TABLE raw (v Nullable(UInt32)); \
+             CREATE TABLE target (v {ty}) ENGINE = AggregatingMergeTree ORDER BY (); {}",
+            view("SELECT v FROM raw")
+        ));
+        let Plan::Project { outputs, .. } = &schema.view(&name("mv")).unwrap().query.plan else { unreachable!() };
+        outputs[0].evaluate(&[Arc::new(UInt32Array::from(vec![value]))], 1).map(drop)
+    };
+    for ty in ["UInt32", "LowCardinality(String)", "SimpleAggregateFunction(min, UInt64)"] {
+        store(ty, Some(1)).unwrap();
+        assert!(store(ty, None).unwrap_err().message.contains("ifNull"), "{ty}");
+    }
+    for ty in
+        ["Nullable(UInt64)", "SimpleAggregateFunction(min, Nullable(UInt32))", "SimpleAggregateFunction(sum, UInt64)"]
+    {
+        store(ty, None).unwrap();
     }
 }

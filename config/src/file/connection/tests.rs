@@ -1,4 +1,4 @@
-use rollhouse_formats::{AvroFormat, MessageFormat, ProtobufFormat};
+use rollhouse_formats::{AvroFormat, MessageFormat, ProtobufFormat, TextUnit};
 use tempfile::TempDir;
 
 use crate::testing::{properties, try_plan_script};
@@ -92,7 +92,8 @@ fn formats_and_mappings_are_read() {
     assert!(matches!(protobuf, MessageFormat::Protobuf(ProtobufFormat::Files { length_delimited: true, .. })));
     let csv = MessageFormat::Csv { has_header: true, delimiter: Some(b';') };
     assert_eq!(format("format = 'csv'\nheader = true\ndelimiter = ';'"), csv);
-    assert_eq!(format("format = 'raw'\npaths = { day = '_timestamp' }"), MessageFormat::Raw);
+    assert_eq!(format("format = 'raw'\npaths = { day = '_timestamp' }"), MessageFormat::Raw(TextUnit::Message));
+    assert_eq!(format("format = 'lines'\npaths = { day = '_timestamp' }"), MessageFormat::Raw(TextUnit::Line));
 
     let mapped = source(
         "root = 'a.b'\npaths = { s = ['x.y', 'z'] }\ntime_formats = { day = '%d/%m/%Y' }\nhalt_on_gap = true\n\

@@ -1,13 +1,14 @@
 //! `kafka_format`, and the settings that go with it.
 
-use rollhouse_formats::{AvroFormat, MessageFormat, ProtobufFormat};
+use rollhouse_formats::{AvroFormat, MessageFormat, ProtobufFormat, TextUnit};
 use rollhouse_sql::{ErrorKind, Result, suggestion};
 
 use crate::source::{SchemaEncoding, SchemaFile};
 
-const FORMATS: [(&str, Kind); 17] = [
+const FORMATS: [(&str, Kind); 18] = [
     ("JSONEachRow", Kind::Json),
     ("JSONLines", Kind::Json),
+    ("JSONL", Kind::Json),
     ("NDJSON", Kind::Json),
     ("AvroConfluent", Kind::AvroRegistry),
     ("Avro", Kind::Avro),
@@ -20,9 +21,9 @@ const FORMATS: [(&str, Kind); 17] = [
     ("TSVWithNames", Kind::Tsv { has_header: true }),
     ("TabSeparated", Kind::Tsv { has_header: false }),
     ("TabSeparatedWithNames", Kind::Tsv { has_header: true }),
-    ("RawBLOB", Kind::Raw),
-    ("JSONAsString", Kind::Raw),
-    ("LineAsString", Kind::Raw),
+    ("RawBLOB", Kind::Raw(TextUnit::Message)),
+    ("JSONAsString", Kind::Raw(TextUnit::JsonObject)),
+    ("LineAsString", Kind::Raw(TextUnit::Line)),
 ];
 
 #[derive(Clone, Copy, Default)]
@@ -41,7 +42,7 @@ enum Kind {
     Tsv {
         has_header: bool,
     },
-    Raw,
+    Raw(TextUnit),
 }
 
 /// A format that is known whole, or one that a file has to complete.
@@ -95,7 +96,7 @@ impl FormatSettings {
             (Kind::ProtobufRegistry, None) => MessageFormat::Protobuf(ProtobufFormat::Registry),
             (Kind::Csv { has_header }, None) => MessageFormat::Csv { has_header, delimiter: self.delimiter },
             (Kind::Tsv { has_header }, None) => MessageFormat::Tsv { has_header },
-            (Kind::Raw, None) => MessageFormat::Raw,
+            (Kind::Raw(unit), None) => MessageFormat::Raw(unit),
         }))
     }
 }

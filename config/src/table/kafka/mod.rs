@@ -15,18 +15,19 @@ use crate::source::{Cluster, SchemaFolder, csv_delimiter};
 use crate::syntax::invalid_at;
 use crate::{Registry, Secret, Source};
 
-/// The first four may also be given as the engine's arguments, in this order.
-const HONOURED: [&str; 17] = [
+/// The first `POSITIONAL` may also be given as the engine's arguments, in this order.
+const HONOURED: [&str; 18] = [
     "kafka_broker_list",
     "kafka_topic_list",
     "kafka_group_name",
     "kafka_format",
-    "kafka_flush_interval_ms",
-    "kafka_max_block_size",
-    "kafka_num_consumers",
-    "kafka_skip_broken_messages",
-    "kafka_handle_error_mode",
+    "kafka_row_delimiter",
     "kafka_schema",
+    "kafka_num_consumers",
+    "kafka_max_block_size",
+    "kafka_skip_broken_messages",
+    "kafka_flush_interval_ms",
+    "kafka_handle_error_mode",
     "format_schema",
     "format_csv_delimiter",
     REGISTRY_SETTING,
@@ -35,7 +36,20 @@ const HONOURED: [&str; 17] = [
     "kafka_sasl_username",
     PASSWORD_SETTING,
 ];
-const POSITIONAL: usize = 4;
+const POSITIONAL: usize = 9;
+/// Flags that ask for what is always done.
+pub(super) const ALWAYS_ON: [&str; 10] = [
+    "input_format_avro_allow_missing_fields",
+    "input_format_defaults_for_omitted_fields",
+    "input_format_import_nested_json",
+    "input_format_json_read_arrays_as_strings",
+    "input_format_json_read_bools_as_numbers",
+    "input_format_json_read_bools_as_strings",
+    "input_format_json_read_numbers_as_strings",
+    "input_format_json_read_objects_as_strings",
+    "input_format_null_as_default",
+    "input_format_skip_unknown_fields",
+];
 const REGISTRY_SETTING: &str = "format_avro_schema_registry_url";
 const PASSWORD_SETTING: &str = "kafka_sasl_password";
 
@@ -95,7 +109,9 @@ fn positional_settings(engine: &ast::Engine) -> Result<Vec<Setting>> {
         let value = match argument {
             ast::Expr::Literal(value) if index < POSITIONAL => value.clone(),
             // The format may be a bare word.
-            ast::Expr::Name(..) if index + 1 == POSITIONAL => Literal::String(argument.column_name()),
+            ast::Expr::Name(..) if HONOURED.get(index) == Some(&"kafka_format") => {
+                Literal::String(argument.column_name())
+            }
             _ => {
                 let message =
                     "Kafka takes the arguments ('brokers', 'topics', 'group', 'format'): give all else as SETTINGS";
@@ -137,7 +153,7 @@ fn apply(source: &mut Source, format: &mut FormatSettings, setting: &Setting) ->
         }
         "kafka_topic_list" => {
             source.topics.clear();
-            text_value(setting)?.split(',').try_for_each(|topic| source.add_topics(topic))?;
+            source.add_topics(text_value(setting)?)?;
         }
         "kafka_group_name" => source.set_group(text_value(setting)?)?,
         "kafka_num_consumers" => source.set_consumers(count_value(setting)?)?,
@@ -162,14 +178,12 @@ fn apply(source: &mut Source, format: &mut FormatSettings, setting: &Setting) ->
         }
 
         // Whatever these say, a bad message becomes a dead letter.
-        "kafka_skip_broken_messages" => _ = count_value(setting)?,
+        "kafka_skip_broken_messages" | "input_format_allow_errors_num" => _ = count_value(setting)?,
         "kafka_handle_error_mode" => one_of(&["default", "stream", "dead_letter_queue"])?,
         // These are accepted where they ask for what is done anyway.
-        "kafka_row_delimiter" => one_of(&["\n", ""])?,
+        "kafka_row_delimiter" => one_of(&["\n", "\0", ""])?,
         "date_time_input_format" => one_of(&["basic", "best_effort"])?,
-        "input_format_skip_unknown_fields"
-        | "input_format_null_as_default"
-        | "input_format_avro_allow_missing_fields" => {
+        _ if ALWAYS_ON.contains(&name) => {
             flag_value(setting)?.then_some(()).ok_or_else(|| wrong_value(setting, "1"))?;
         }
         _ => check_tuning(setting, KAFKA_TUNING, &HONOURED)?,

@@ -1,6 +1,6 @@
-use rollhouse_formats::{AvroFormat, MessageFormat, ProtobufFormat};
+use rollhouse_formats::{AvroFormat, MessageFormat, ProtobufFormat, TextUnit};
 
-use crate::testing::{apply, assert_refused, config, name, properties, restarted, try_apply, try_plan_script};
+use crate::testing::{apply, assert_refused, config, name, properties, restarted, table, try_apply, try_plan_script};
 use crate::{Config, RegistryAuth, Schema, Source};
 
 const CLUSTER: &str = "[[cluster]]\nbrokers = ['localhost:1', 'localhost:2']\ntls = true\n\
@@ -29,7 +29,9 @@ fn the_formats_of_clickhouse_are_known() {
         ),
         ("'CSVWithNames', format_csv_delimiter = '|'", MessageFormat::Csv { has_header: true, delimiter: Some(b'|') }),
         ("'TabSeparated', kafka_schema = ''", MessageFormat::Tsv { has_header: false }),
-        ("'RawBLOB'", MessageFormat::Raw),
+        ("'RawBLOB'", MessageFormat::Raw(TextUnit::Message)),
+        ("'JSONAsString'", MessageFormat::Raw(TextUnit::JsonObject)),
+        ("'LineAsString'", MessageFormat::Raw(TextUnit::Line)),
     ] {
         assert_eq!(source(&Config::default(), &format!("kafka_format = {settings}")).unwrap().format, format);
     }
@@ -114,12 +116,17 @@ fn schema_files_are_found_only_under_their_folder() {
         std::fs::write(file, "syntax = 'proto3'; message Row { string s = 1; }").unwrap();
     }
     std::os::unix::fs::symlink(&outside, folder.join("link.proto")).unwrap();
+    for (file, import) in [("inside", "row"), ("above", "outside"), ("linked", "link"), ("indirect", "above")] {
+        std::fs::write(folder.join(format!("{file}.proto")), format!("syntax = 'proto3'; import '{import}.proto';"))
+            .unwrap();
+    }
     let load = || Config::parse("format_schema_path = 'schemas'", &root.path().join("rollhouse.toml")).unwrap();
     let settings = |file: &str| format!("kafka_format = 'Protobuf', kafka_schema = '{file}:Row'");
 
     let format = source(&load(), &settings("row")).unwrap().format;
     assert!(matches!(format, MessageFormat::Protobuf(ProtobufFormat::Files { length_delimited: true, .. })));
-    for file in ["../outside.proto", outside.to_str().unwrap(), "link.proto"] {
+    source(&load(), &settings("inside")).unwrap();
+    for file in ["../outside.proto", outside.to_str().unwrap(), "link.proto", "above", "linked", "indirect"] {
         assert!(source(&load(), &settings(file)).unwrap_err().contains("is not a file under"), "{file}");
     }
 
@@ -144,4 +151,33 @@ fn views_see_the_virtual_columns_and_only_those_are_decoded() {
     assert_eq!(decoded, ["s", "_partition", "_timestamp", "_headers.name"]);
     assert_eq!(stored.resolution(table("v"), 1).period.to_string(), "1h");
     assert_refused(&stored, "CREATE MATERIALIZED VIEW w ORDER BY s AS SELECT s, _offset FROM v", "_offset");
+}
+
+#[test]
+fn arguments_stand_for_settings() {
+    let declared = |engine: &str| table(&format!("(s String) ENGINE = {engine}")).kafka().unwrap().clone();
+    let named = "Kafka SETTINGS kafka_broker_list = 'localhost:1', kafka_topic_list = 't', kafka_group_name = 'g', \
+        kafka_format = 'CSV', kafka_num_consumers = 2, kafka_max_block_size = 500, input_format_import_nested_json = 1";
+    assert_eq!(declared(r"Kafka('localhost:1', 't', 'g', CSV, '\0', '', 2, 500, 10)"), declared(named));
+}
+
+#[test]
+fn a_list_of_topics_is_cut_at_the_commas_outside_brackets() {
+    let (list, topics) = ("^a-[0-9]{1,2}, b,^c.*", ["^a-[0-9]{1,2}", "b", "^c.*"]);
+    assert_eq!(source(&Config::default(), &format!("kafka_topic_list = '{list}'")).unwrap().topics, topics);
+    let toml = format!("[[source]]\ntable = 't'\nbrokers = 'localhost:1'\ntopics = '{list}'");
+    assert_eq!(config(&toml).sources[0].topics, topics);
+}
+
+#[test]
+fn a_view_may_ask_for_the_messages_with_no_error_and_for_no_others() {
+    let stored = apply(&Schema::new(), &queue("kafka_handle_error_mode = 'stream'"));
+    let view = |select: &str| format!("CREATE MATERIALIZED VIEW v ORDER BY s AS SELECT {select}");
+    let plan =
+        |select: &str| format!("{:?}", restarted(&apply(&stored, &view(select))).view(&name("v")).unwrap().query);
+    assert_eq!(plan("s FROM q WHERE length(_error) = 0"), plan("s FROM q"));
+    assert_eq!(plan("s FROM q WHERE _error = '' AND s != 'x' AND empty(_error)"), plan("s FROM q WHERE s != 'x'"));
+    for select in ["s FROM q WHERE length(_error) > 0", "_raw_message AS s FROM q", "s FROM q WHERE s = _error"] {
+        assert_refused(&stored, &view(select), "system.dead_letters");
+    }
 }
