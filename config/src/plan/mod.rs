@@ -15,7 +15,8 @@ use crate::{
 
 pub(crate) fn plan(wanted: &[Wanted], stored: &Schema) -> Result<Change, ConfigError> {
     let ordered = order::by_dependency(wanted)?;
-    let mut planner = Planner { stored, change: Change::none(stored) };
+    let wanted_names = wanted.iter().filter_map(Wanted::name).collect();
+    let mut planner = Planner { stored, wanted_names, change: Change::none(stored) };
     planner.let_go(wanted);
     for wanted in wanted {
         if let Some(database) = wanted.database() {
@@ -39,6 +40,7 @@ pub(crate) fn plan(wanted: &[Wanted], stored: &Schema) -> Result<Change, ConfigE
 
 struct Planner<'a> {
     stored: &'a Schema,
+    wanted_names: BTreeSet<TableName>,
     change: Change,
 }
 
@@ -54,10 +56,9 @@ impl Planner<'_> {
     /// so that no new definition is judged against an old one that is about to go.
     fn let_go(&mut self, wanted: &[Wanted]) {
         let (stored, change) = (self.stored, &mut self.change);
-        let names: BTreeSet<_> = wanted.iter().filter_map(Wanted::name).collect();
         for name in stored.names() {
             let is_kafka = stored.own_table(name).is_some_and(|table| table.kafka().is_some());
-            if !names.contains(name) {
+            if !self.wanted_names.contains(name) {
                 if !matches!(stored.identity(name), Some((_, Origin::Config))) {
                     continue;
                 }
@@ -133,7 +134,10 @@ impl Planner<'_> {
         self.change.schema.put_view(&view)?;
         for action in actions {
             match action {
-                Action::Create => self.change.record_new_view(&view, written.populate),
+                Action::Create => {
+                    let populate = written.populate && !self.takes_over(&view);
+                    self.change.record_new_view(&view, populate);
+                }
                 // Its table is new, and so is owed its history.
                 Action::Replace if view.has_implicit_target() => {
                     self.change.record(Action::Drop, self.stored.object(&name));
@@ -143,6 +147,13 @@ impl Planner<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether it is a renamed view, whose target has had its history already.
+    fn takes_over(&self, new: &View) -> bool {
+        self.stored.views().any(|old| {
+            has_same_ends(old, new) && !self.wanted_names.contains(&old.name) && old.origin == Origin::Config
+        })
     }
 
     fn id_for(&mut self, name: &TableName) -> ObjectId {
@@ -188,10 +199,11 @@ fn is_renamed(old: &View, wanted: &[Wanted], stored: &Schema) -> bool {
         Definition::View(written) => View::unbound(old.id, Origin::Config, written, DEFAULT_DATABASE).ok(),
         _ => None,
     });
-    !old.has_implicit_target()
-        && new_views
-            .filter(|new| !stored.contains(&new.name))
-            .any(|new| new.source == old.source && new.target == old.target)
+    new_views.filter(|new| !stored.contains(&new.name)).any(|new| has_same_ends(old, &new))
+}
+
+fn has_same_ends(old: &View, new: &View) -> bool {
+    !old.has_implicit_target() && (&old.source, &old.target) == (&new.source, &new.target)
 }
 
 #[cfg(test)]

@@ -138,6 +138,16 @@ fn a_renamed_view_does_not_write_beside_its_old_self() {
 }
 
 #[test]
+fn a_renamed_view_does_not_fill_its_target_again() {
+    let view = |name: &str| format!("CREATE MATERIALIZED VIEW {name} TO copy POPULATE AS SELECT a FROM raw;");
+    let script = |views: String| format!("{RAW} CREATE TABLE copy AS raw; {views}");
+    let stored = try_plan_script(&script(view("old")), &Schema::new()).unwrap().schema;
+    let filled = |views| try_plan_script(&script(views), &stored).unwrap().populate;
+    assert_eq!(filled(view("new")), []);
+    assert_eq!(filled(view("old") + &view("new")), [name("new")]);
+}
+
+#[test]
 fn a_kafka_table_that_is_taken_out_is_dropped() {
     let change = try_plan_script(RAW, &pipeline()).unwrap();
     assert_eq!(steps(&change), ["keep view default.mv, which is no longer in the config", "drop table default.queue"]);
