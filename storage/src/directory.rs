@@ -3,13 +3,17 @@
 //! ```text
 //! lock
 //! catalog.sqlite
+//! reserve
+//! adopt                            made by an operator, for one start
 //! parts/TABLE_ID/RANDOM.parquet
 //! ```
 
 use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use crate::{Error, Result};
 
@@ -21,8 +25,15 @@ pub(crate) fn parts_path(data_dir: &Path) -> PathBuf {
     data_dir.join("parts")
 }
 
+/// If it is there at start, the directory has moved here, and takes over the files that it wrote before.
+pub(crate) fn adoption_path(data_dir: &Path) -> PathBuf {
+    data_dir.join("adopt")
+}
+
 /// Holds the lock until it is dropped.
 pub(crate) struct Directory {
+    /// Differs in a copy of the directory.
+    pub home: String,
     /// Absolute.
     parts: PathBuf,
     /// As found when the lock was taken, relative to `parts`. Includes files that were still being written.
@@ -41,7 +52,8 @@ impl Directory {
             TryLockError::Error(error) => failed(error),
         })?;
         let parts = parts.canonicalize().map_err(failed)?;
-        Ok(Self { part_files: list_part_files(&parts).map_err(failed)?, parts, _lock: lock })
+        let home = identify(data_dir).map_err(failed)?;
+        Ok(Self { home, part_files: list_part_files(&parts).map_err(failed)?, parts, _lock: lock })
     }
 
     pub fn has_part_files(&self) -> bool {
@@ -64,6 +76,14 @@ impl Directory {
             }
         }
     }
+}
+
+/// The path tells apart snapshots of one file system, and the rest a copy at the same path on another machine. Device
+/// numbers are left out, since they change with a mount.
+fn identify(data_dir: &Path) -> io::Result<String> {
+    let found = fs::metadata(data_dir)?;
+    let born = found.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
+    Ok(format!("{} {} {}", found.ino(), born.as_nanos(), data_dir.canonicalize()?.display()))
 }
 
 /// A new directory outlasts a power cut only once its parent is synced.

@@ -13,9 +13,9 @@ use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Owners};
 use crate::commit::Ledger;
-use crate::directory::{Directory, catalog_path};
+use crate::directory::{Directory, adoption_path, catalog_path};
 use crate::disk::{Connect, Disk, Disks, connect};
 use crate::maintain::Maintenance;
 use crate::part::{PartFile, write_file};
@@ -62,8 +62,12 @@ impl Store {
         let mut directory = spawn_blocking(move || Directory::lock(&path)).await??;
         let mut catalog = Catalog::open(catalog_path(data_dir), directory.has_part_files()).await?;
         let tasks = TaskTracker::new();
-        let disks = Disks::open(data_dir, &catalog.owner().await?, tiers, &tasks, connect)?;
+        // The request goes first, so that no later copy can carry it.
+        let adopt = std::fs::remove_file(adoption_path(data_dir)).is_ok();
+        let owners = catalog.claim_owners(&directory.home, adopt).await?;
+        let disks = Disks::open(data_dir, &owners, tiers, &tasks, connect)?;
         let snapshot = catalog.load(&disks).await?;
+        warn_of_borrowed_files(data_dir, &snapshot);
 
         for (disk, location) in catalog.loose_files().await? {
             // Those on a disk that has left the config stay on record, in case it returns.
@@ -107,7 +111,7 @@ impl Store {
     /// part's file before it is read.
     pub async fn read_snapshot(data_dir: &Path, tiers: &Tiers) -> Result<Option<Arc<Snapshot>>> {
         let Some(mut catalog) = Catalog::open_read_only(catalog_path(data_dir)).await? else { return Ok(None) };
-        let disks = Disks::open(data_dir, &catalog.owner().await?, tiers, &TaskTracker::new(), &connect)?;
+        let disks = Disks::open(data_dir, &Owners::default(), tiers, &TaskTracker::new(), &connect)?;
         let snapshot = catalog.load(&disks).await;
         catalog.disconnect().await;
         Ok(Some(Arc::new(snapshot?)))
@@ -126,7 +130,9 @@ impl Store {
     pub async fn write_part(&self, rows: SortedRows) -> Result<NewPart> {
         let SortedRows { table, partition, rows, times } = rows;
         let (id, count) = (table.id, rows.num_rows());
-        let file = self.new_file(self.0.disks.for_new_parts(&table)?, id).await?;
+        let disk = self.0.disks.for_new_parts(&table)?;
+        let _turn = disk.write_turns.acquire().await;
+        let file = self.new_file(disk, id).await?;
         let write = |stop| async move { write_file(file, &table, stream::iter([Ok(rows)]), count, None, &stop).await };
         let stored = self.on_blocking_thread(write).await?.ok_or(Error::Format("a part must hold a row".into()))?;
         Ok(NewPart { table: id, partition, created: self.now(), times, stored, place: None })
@@ -180,5 +186,16 @@ impl Store {
             }
         };
         self.0.tasks.spawn_blocking(move || runtime.block_on(work)).await?
+    }
+}
+
+fn warn_of_borrowed_files(data_dir: &Path, snapshot: &Snapshot) {
+    let count = snapshot.all_parts().filter(|part| part.stored.file.disk().is_borrowed(part.key())).count();
+    if count > 0 {
+        tracing::warn!(
+            "the data directory has been copied or moved, so it will never remove the files of {count} parts on other \
+             disks, which the original may be using; if the original is gone, create the file {} and restart",
+            adoption_path(data_dir).display()
+        );
     }
 }

@@ -1,9 +1,13 @@
 //! The catalog: definitions, live parts and offsets in SQLite. Unsigned numbers are stored as
 //! signed ones of the same bits.
 
+mod owners;
 mod parts;
+mod reserve;
 mod transaction;
 
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,6 +15,8 @@ use rollhouse_config::{ObjectId, Schema, StoredDefinition};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
 use sqlx::{ConnectOptions, Connection, SqliteConnection};
 
+pub(crate) use owners::Owners;
+use reserve::Reserve;
 pub(crate) use transaction::{Change, Outcome};
 
 use crate::disk::Disks;
@@ -23,6 +29,7 @@ pub(crate) struct Catalog {
     path: PathBuf,
     /// `None` after a failure, so that the next use starts clean.
     connection: Option<SqliteConnection>,
+    reserve: Reserve,
 }
 
 impl Catalog {
@@ -34,25 +41,32 @@ impl Catalog {
                 path.display()
             ))
         };
-        if has_part_files && !path.exists() {
-            return Err(lost());
+        let mut reserve = Reserve::beside(&path);
+        reserve.release_if_short();
+        if !path.exists() {
+            if has_part_files {
+                return Err(lost());
+            }
+            // Definitions may hold passwords. SQLite gives its other files the same mode.
+            let created = File::options().write(true).create_new(true).mode(0o600).open(&path);
+            created.map_err(|error| Error::unavailable(format_args!("create {}", path.display()), error))?;
         }
-        let mut connection = writing(&path).create_if_missing(true).connect().await?;
+        let mut connection = writing(&path).connect().await?;
         if !is_initialised(&mut connection, &path).await? {
             if has_part_files {
                 return Err(lost());
             }
             let mut transaction = connection.begin().await?;
             sqlx::raw_sql(include_str!("tables.sql")).execute(&mut *transaction).await?;
-            sqlx::query("INSERT INTO store VALUES ($1, 0, 0, $2, $3)")
+            sqlx::query("INSERT INTO store VALUES ($1, 0, 0, $2)")
                 .bind(FORMAT_VERSION)
                 .bind(Schema::new().next_id().0 as i64)
-                .bind(uuid::Uuid::new_v4().to_string())
                 .execute(&mut *transaction)
                 .await?;
             transaction.commit().await?;
         }
-        Ok(Self { path, connection: Some(connection) })
+        reserve.hold().await.ok();
+        Ok(Self { path, connection: Some(connection), reserve })
     }
 
     /// `None` if there is no catalog yet. Changes nothing on disk, works beside a running server, and sees one state.
@@ -65,12 +79,8 @@ impl Catalog {
         let options = SqliteConnectOptions::new().filename(&path).read_only(true).immutable(at_rest);
         let mut connection = options.connect().await?;
         sqlx::query("BEGIN").execute(&mut connection).await?;
-        Ok(is_initialised(&mut connection, &path).await?.then(|| Self { path, connection: Some(connection) }))
-    }
-
-    /// What sets this data directory's files apart on a shared disk.
-    pub async fn owner(&mut self) -> Result<String> {
-        Ok(sqlx::query_scalar("SELECT owner FROM store").fetch_one(self.connection().await?).await?)
+        let (is_there, reserve) = (is_initialised(&mut connection, &path).await?, Reserve::beside(&path));
+        Ok(is_there.then(|| Self { path, connection: Some(connection), reserve }))
     }
 
     pub async fn schema(&mut self) -> Result<Schema> {
@@ -116,7 +126,12 @@ impl Catalog {
     async fn connection(&mut self) -> Result<&mut SqliteConnection> {
         let connection = match self.connection.take() {
             Some(connection) => connection,
-            None => writing(&self.path).connect().await?,
+            None => {
+                self.reserve.release_if_short();
+                let connection = writing(&self.path).connect().await;
+                self.reserve.hold().await.ok();
+                connection?
+            }
         };
         Ok(self.connection.insert(connection))
     }

@@ -35,8 +35,12 @@ impl Catalog {
         self.execute(update.bind(serde_json::json!(times).to_string()).bind(part.key())).await
     }
 
-    async fn execute(&mut self, statement: Statement<'_>) -> Result<()> {
-        statement.execute(self.connection().await?).await.inspect_err(|_| self.connection = None)?;
+    pub(super) async fn execute(&mut self, statement: Statement<'_>) -> Result<()> {
+        self.connection().await?;
+        self.reserve.release_if_short();
+        let result = statement.execute(self.connection().await?).await;
+        self.reserve.hold().await.ok();
+        result.inspect_err(|_| self.connection = None)?;
         Ok(())
     }
 }

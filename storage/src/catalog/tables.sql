@@ -3,8 +3,13 @@ CREATE TABLE store (
     format_version BIGINT NOT NULL,
     last_commit    BIGINT NOT NULL,
     schema_version BIGINT NOT NULL,
-    next_object_id BIGINT NOT NULL,
-    owner          TEXT NOT NULL
+    next_object_id BIGINT NOT NULL
+);
+
+-- The folders of shared disks that hold this catalog's files, each with the data directory that may remove them.
+CREATE TABLE owners (
+    id   TEXT PRIMARY KEY,
+    home TEXT NOT NULL
 );
 
 CREATE TABLE definitions (

@@ -30,6 +30,13 @@ pub(crate) enum Outcome {
 impl Catalog {
     pub async fn apply(&mut self, change: &Change) -> Outcome {
         let attempt = async {
+            self.connection().await?;
+            if change.retired.is_empty() && !change.added.is_empty() {
+                // New rows never use up the room that is kept for removing old ones.
+                self.reserve.hold().await?;
+            } else {
+                self.reserve.release_if_short();
+            }
             let mut transaction = self.connection().await?.begin().await?;
             if let Err(error) = write_change(&mut transaction, change).await {
                 transaction.rollback().await.ok();
@@ -37,7 +44,9 @@ impl Catalog {
             }
             Ok(transaction.commit().await)
         };
-        let outcome = match attempt.await {
+        let attempt = attempt.await;
+        self.reserve.hold().await.ok();
+        let outcome = match attempt {
             Ok(Ok(())) => return Outcome::Committed,
             Err(conflict @ Error::Conflict(_)) => return Outcome::RolledBack(conflict),
             Err(error) => Outcome::RolledBack(error),

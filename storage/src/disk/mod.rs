@@ -20,11 +20,14 @@ use bytes::Bytes;
 use object_store::path::Path;
 use object_store::{ObjectStoreExt, coalesce_ranges};
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 
 pub(crate) use backend::{Backend, Connect, connect};
 use removal::Removals;
 pub use set::DiskStatus;
 pub(crate) use set::{Disks, volume_holding};
+
+use crate::catalog::Owners;
 
 /// Ranges of an object that are this close are fetched in one request. A wider gap would fetch what was pruned.
 const LARGEST_GAP_BYTES: u64 = 16 << 10;
@@ -32,8 +35,10 @@ const LARGEST_GAP_BYTES: u64 = 16 << 10;
 pub(crate) struct Disk {
     pub name: String,
     pub backend: Backend,
-    /// The folder that holds this data directory's files. `None` in the data directory itself.
-    pub owner: Option<String>,
+    /// The folders that hold this data directory's files. `None` in the data directory itself.
+    pub owners: Option<Owners>,
+    /// One for each new part that is being written.
+    pub write_turns: Semaphore,
     max_bytes: Option<u64>,
     /// Of live parts.
     used_bytes: AtomicU64,
@@ -48,9 +53,23 @@ pub(crate) struct Space {
     pub total_bytes: u64,
 }
 
+impl Space {
+    /// Of the file system that holds the path, or will.
+    pub fn at(path: &std::path::Path) -> Option<Self> {
+        let found = path.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
+        let bytes = |blocks: u64| blocks.saturating_mul(found.f_frsize);
+        Some(Self { free_bytes: bytes(found.f_bavail), total_bytes: bytes(found.f_blocks) })
+    }
+}
+
 impl Disk {
     pub fn is_shared(&self) -> bool {
-        self.owner.is_some()
+        self.owners.is_some()
+    }
+
+    /// Whether the file is one that the directory which this one was copied from may still be using.
+    pub fn is_borrowed(&self, location: &str) -> bool {
+        self.owners.as_ref().is_some_and(|owners| !owners.include(location))
     }
 
     pub fn is_remote(&self) -> bool {
@@ -105,9 +124,7 @@ impl Disk {
 
     /// Of the file system, if there is one and it answers.
     pub fn real_space(&self) -> Option<Space> {
-        let found = self.backend.folder.as_ref()?.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
-        let bytes = |blocks: u64| blocks.saturating_mul(found.f_frsize);
-        Some(Space { free_bytes: bytes(found.f_bavail), total_bytes: bytes(found.f_blocks) })
+        Space::at(self.backend.folder.as_ref()?)
     }
 
     pub fn count_added(&self, bytes: u64) {

@@ -40,8 +40,11 @@ impl Removals {
 
 impl Disk {
     /// Closing the store waits for a removal from the data directory. Other disks may be out of reach, and the catalog
-    /// remembers what is still to go from them.
+    /// remembers what is still to go from them. A borrowed file stays on that record, in case it is adopted.
     pub fn discard(self: &Arc<Self>, location: Path) {
+        if self.is_borrowed(location.as_ref()) {
+            return;
+        }
         if self.is_shared() {
             return self.enqueue(location);
         }

@@ -6,10 +6,16 @@ use std::sync::atomic::Ordering;
 
 use rollhouse_config::{DiskLocation, Policy, Schema, Table, Tiers};
 use rollhouse_sql::ErrorKind;
+use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 use super::{Connect, Disk, Removals, Space};
+use crate::catalog::Owners;
 use crate::{Error, Part, Result, Store};
+
+/// A write holds a blocking thread while it waits for another to do its I/O, so unbounded writes could take them all
+/// and wait for ever. Each disk has its own turns, so that one which hangs keeps no other waiting.
+const WRITES_AT_ONCE: usize = 16;
 
 pub(crate) struct Disks {
     pub all: Vec<Arc<Disk>>,
@@ -32,12 +38,19 @@ pub struct DiskStatus {
 }
 
 impl Disks {
-    pub fn open(data_dir: &Path, owner: &str, tiers: &Tiers, tasks: &TaskTracker, connect: Connect) -> Result<Self> {
+    pub fn open(
+        data_dir: &Path,
+        owners: &Owners,
+        tiers: &Tiers,
+        tasks: &TaskTracker,
+        connect: Connect,
+    ) -> Result<Self> {
         let open = |declared: &rollhouse_config::Disk| {
             Ok(Arc::new(Disk {
                 name: declared.name.clone(),
                 backend: connect(declared, data_dir)?,
-                owner: (declared.location != DiskLocation::DataDir).then(|| owner.to_owned()),
+                owners: (declared.location != DiskLocation::DataDir).then(|| owners.clone()),
+                write_turns: Semaphore::new(WRITES_AT_ONCE),
                 max_bytes: declared.max_bytes,
                 used_bytes: 0.into(),
                 problem: None.into(),

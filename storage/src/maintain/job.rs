@@ -9,6 +9,10 @@ use crate::disk::Disk;
 
 /// Bounds the memory of one merge, which holds a granule of each part.
 pub(super) const MOST_PARTS_PER_JOB: usize = 128;
+/// It also holds a decoder for each column of each part, so a wide table merges fewer at once.
+const MOST_DECODERS: usize = 4096;
+/// Enough for the growth that is asked of a merge.
+const FEWEST_PARTS_PER_JOB: usize = 8;
 
 #[derive(Clone)]
 pub(super) struct Job {
@@ -52,7 +56,7 @@ impl Job {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.parts.iter().map(|part| part.bytes).sum()
+        total_bytes(&self.parts)
     }
 
     /// Those that it reads or writes.
@@ -84,6 +88,14 @@ impl JobKind {
             Self::Index => "build the indexes",
         }
     }
+}
+
+pub(super) fn most_parts(table: &Table) -> usize {
+    (MOST_DECODERS / table.columns.len().max(1)).clamp(FEWEST_PARTS_PER_JOB, MOST_PARTS_PER_JOB)
+}
+
+pub(super) fn total_bytes(parts: &[Arc<Part>]) -> u64 {
+    parts.iter().map(|part| part.bytes).sum()
 }
 
 /// There must be at least one.

@@ -11,7 +11,7 @@ use super::job::{Job, JobKind};
 use crate::commit::same_layout;
 use crate::part::{PartFile, Place, write_file};
 use crate::partition::Partition;
-use crate::ttl::{Ageing, depends_on_fold, fingerprints};
+use crate::ttl::{Ageing, depends_on_fold, fingerprints, joins_groups};
 use crate::{Commit, Conflict, Error, NewPart, Part, Result, Store, telemetry};
 
 impl Store {
@@ -50,8 +50,9 @@ impl Store {
                 (JobKind::Move, [part]) if !is_due_for_rewrite(&job, part) => Some(copy_part(part, file, &stop).await?),
                 _ => store.write_merged(&job, file, &stop).await?,
             };
-            // The only copy of the rows is about to be on a disk that has not had them before.
-            if let Some(part) = written.as_ref().filter(|_| job.parts.iter().any(|part| part.disk() != job.disk.name)) {
+            // The only copy of the rows is about to be across a network, or on a disk that has not had them before.
+            let travels = job.disk.is_remote() || job.parts.iter().any(|part| part.disk() != job.disk.name);
+            if let Some(part) = written.as_ref().filter(|_| travels) {
                 verify(&part.stored, &stop).await?;
             }
             Ok(written)
@@ -66,7 +67,7 @@ impl Store {
             parts: parts.clone(),
             now: job.now,
             changes_rows: job.is_whole_partition || !depends_on_fold(table),
-            groups: job.groups,
+            groups: job.groups || joins_groups(table, parts),
         };
         let mut tally = ageing.tally();
         let rows = ageing.rows(self.0.disks.data_dir()?, stop).await?.map(|rows| {

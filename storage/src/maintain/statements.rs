@@ -77,7 +77,8 @@ impl Store {
         next_job: impl Fn(&PartitionPlanner) -> Option<Job>,
     ) -> Result<Option<Job>> {
         let snapshot = self.snapshot();
-        let rules = TableRules::of(snapshot.schema.table_by_id(partition.table).ok_or(Conflict::DefinitionsChanged)?);
+        let table = snapshot.schema.table_by_id(partition.table).ok_or(Conflict::DefinitionsChanged)?;
+        let rules = TableRules::of(table, &snapshot);
         let parts: Vec<_> = snapshot.parts(partition.table).iter().filter(|p| partition.covers(p)).cloned().collect();
         let planner = Planner::new(&self.0.disks, now, None);
         Ok(next_job(&planner.partition(&rules, &parts)))

@@ -59,7 +59,7 @@ impl Store {
         let (snapshot, planner) = (self.snapshot(), Planner::new(&self.0.disks, self.now(), None));
         let mut mutations = Vec::new();
         for table in snapshot.schema.tables() {
-            let rules = TableRules::of(table);
+            let rules = TableRules::of(table, &snapshot);
             let partitions: Vec<_> =
                 snapshot.partitions(table.id).map(|parts| planner.partition(&rules, parts)).collect();
             let mut owe = |command: &str, parts: Vec<&Arc<Part>>, kinds: &[JobKind]| {
@@ -86,7 +86,7 @@ impl Store {
     pub fn problems(&self) -> Vec<String> {
         let mut examples = BTreeMap::new();
         for ((part, kind), failure) in &self.0.maintenance.activity.lock().failures {
-            let subject = if failure.is_damage { Err(part.clone()) } else { Ok(*kind) };
+            let subject = if failure.is_damage { Err(part.clone()) } else { Ok(kind.action()) };
             examples.entry((failure.table, subject)).or_insert_with(|| failure.message.clone());
         }
         examples.into_values().chain(self.0.disks.all.iter().filter_map(|disk| disk.removal_problem())).collect()

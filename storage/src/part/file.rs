@@ -13,6 +13,7 @@ use rollhouse_config::ObjectId;
 use tokio::io::AsyncWriteExt;
 use xxhash_rust::xxh3::Xxh3;
 
+use crate::catalog::Owners;
 use crate::disk::{Disk, failure};
 
 /// A smaller file is stored in one request, and a larger one in pieces of this size.
@@ -40,7 +41,8 @@ impl PartFile {
     /// record before it is written, as `Store::new_file` does.
     pub fn fresh(disk: &Arc<Disk>, table: ObjectId) -> Self {
         let (table, name) = (table.0.to_string(), format!("{}.parquet", uuid::Uuid::new_v4().simple()));
-        let location = disk.owner.as_deref().into_iter().chain([table.as_str(), &name]).collect();
+        let owner = disk.owners.as_ref().and_then(Owners::of_new_files);
+        let location = owner.into_iter().chain([table.as_str(), &name]).collect();
         Self { disk: disk.clone(), location, checksum: Arc::default(), kept: false.into() }
     }
 

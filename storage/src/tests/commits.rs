@@ -166,5 +166,39 @@ async fn reading_the_schema_needs_no_lock_and_creates_nothing() {
     fixture.store.close().await;
     assert_eq!(Store::read_schema(path).await.unwrap().stored(), stored);
     assert_eq!(Store::read_schema(&path.join("none")).await.unwrap().stored(), []);
-    assert_eq!(fs::read_dir(path).unwrap().count(), ["lock", "catalog.sqlite", "parts"].len());
+    assert_eq!(fs::read_dir(path).unwrap().count(), ["lock", "catalog.sqlite", "reserve", "parts"].len());
+}
+
+#[test]
+fn more_writes_at_once_than_there_are_blocking_threads_all_end() {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(24).build().unwrap();
+    runtime.block_on(async {
+        let fixture = Fixture::new("(k UInt8) ENGINE = MergeTree PARTITION BY k ORDER BY k").await;
+        let rows = fixture.batch(&(0..100).map(|key| key.to_string()).collect::<Vec<_>>());
+        let sorted = crate::sort_rows(&fixture.table(), &rows).unwrap();
+        let writes = sorted.into_iter().map(|rows| {
+            tokio::spawn({
+                let store = fixture.store.clone();
+                async move { store.write_part(rows).await.unwrap() }
+            })
+        });
+        let writes: Vec<_> = writes.collect();
+        eventually(|| writes.iter().all(|write| write.is_finished())).await;
+        assert_eq!(fixture.files().len(), 100);
+    });
+}
+
+#[tokio::test]
+async fn new_rows_wait_for_the_reserve_and_removing_rows_does_not() {
+    let mut fixture = Fixture::new("(k UInt8) ENGINE = MergeTree ORDER BY k").await;
+    fixture.insert(&["1"]).await;
+    let reserve = fixture.directory.path().join("reserve");
+    fs::remove_file(&reserve).unwrap();
+    fs::create_dir(&reserve).unwrap();
+    fixture.reopen().await;
+    assert!(matches!(fixture.store.commit(fixture.adding(&["2"]).await).await, Err(Error::Unavailable(_))));
+    fixture.store.commit(Commit { retire: fixture.parts(), ..fixture.commit() }).await.unwrap();
+    fs::remove_dir(&reserve).unwrap();
+    fixture.insert(&["3"]).await;
+    assert!(reserve.is_file());
 }

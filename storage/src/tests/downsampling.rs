@@ -11,6 +11,7 @@ use rollhouse_formats::ColumnType;
 
 use super::disks::{Fault, Step};
 use super::fixture::{Fixture, START, eventually, read_batches};
+use super::tiers::{TIERED, move_to};
 use crate::Folding;
 
 const HOUR: i64 = 3600;
@@ -164,8 +165,8 @@ async fn rewritten_keys_are_sorted_and_folded_again_whatever_the_sort_key() {
 }
 
 #[tokio::test]
-async fn groups_are_set_aside_as_they_stream_past_where_the_keys_follow_the_sort_key() {
-    for (order, streams) in [("(k, at)", true), ("(at, k)", true), ("(n, k, at)", false)] {
+async fn groups_are_set_aside_so_that_memory_is_bounded_whatever_the_sort_key() {
+    for order in ["(k, at)", "(at, k)", "(n, k, at)", "(at % 7, at)"] {
         let settings = "SETTINGS index_granularity = 500";
         let fixture =
             Fixture::new(&format!("{COLUMNS} ENGINE = MergeTree ORDER BY {order} TTL {HOURLY} {settings}")).await;
@@ -174,7 +175,28 @@ async fn groups_are_set_aside_as_they_stream_past_where_the_keys_follow_the_sort
         // Every file that was written then stays to be counted.
         fixture.disks.set("default", Fault::Fails(Step::Delete));
         fixture.optimize().await;
-        assert_eq!(fixture.files().len() > 2, streams, "{order}");
+        assert!(fixture.files().len() > 2, "{order}");
         assert_eq!(fixture.parts()[0].rows, 333 * 50 + 20);
+        let count = |row: &String| row.rsplit('|').next().unwrap().parse::<u64>().unwrap();
+        assert_eq!(rows(&fixture).await.iter().map(count).sum::<u64>(), 20_000);
+    }
+}
+
+#[tokio::test]
+async fn a_late_row_leaves_a_large_or_cold_history_alone_and_joins_it_when_they_merge() {
+    for (text_bytes, volume) in [(600_000, "hot"), (1, "cold")] {
+        let columns = "(k UInt32, at DateTime, n UInt64, s String CODEC(NONE))";
+        let fixture = Fixture::new(&format!("{columns} ENGINE = MergeTree ORDER BY k TTL {HOURLY} {TIERED}")).await;
+        fixture.advance(9 * DAY);
+        fixture.insert(&[format!("{}|{}", row(1, 5, 1), "x".repeat(text_bytes))]).await;
+        fixture.optimize().await;
+        move_to(&fixture, volume).await.unwrap();
+        fixture.insert(&[row(1, 6, 1) + "|", row(1, 7, 1) + "|"]).await;
+        fixture.start_maintenance();
+        fixture.settle_after(DAY).await;
+        assert_eq!(fixture.parts()[1].disk(), "default");
+        assert_eq!(Vec::from_iter(fixture.parts().iter().map(|part| (part.level, part.rows))), [(1, 1), (1, 1)]);
+        fixture.store.merge_parts(&fixture.table(), &fixture.parts()).await.unwrap();
+        assert!(matches!(&rows(&fixture).await[..], [row] if row.starts_with("1|01 00:00:00|3|x")));
     }
 }

@@ -1,6 +1,7 @@
 //! What is in a part's file, and what happens when it is damaged.
 
 use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
 
 use arrow::compute::concat_batches;
 use fastrand::Rng;
@@ -224,4 +225,13 @@ async fn a_condition_fails_only_on_rows_that_earlier_ones_let_through() {
     assert_eq!(fixture.rows(Folding::None, "s != 'x' AND toUInt8(s) = 2").await.len(), 1000);
     let unguarded = read(&fixture.store.snapshot(), fixture.scan(Folding::None, "toUInt8(s) = 2")).await;
     assert!(matches!(unguarded, Err(Error::Rows(_))));
+}
+
+#[tokio::test]
+async fn only_its_owner_can_read_the_catalog() {
+    let fixture = Fixture::new("(k UInt8) ENGINE = MergeTree ORDER BY k").await;
+    for name in ["catalog.sqlite", "catalog.sqlite-wal", "catalog.sqlite-shm"] {
+        let mode = fs::metadata(fixture.directory.path().join(name)).unwrap().permissions().mode();
+        assert_eq!(mode & 0o777, 0o600, "{name}");
+    }
 }

@@ -188,3 +188,24 @@ async fn a_file_that_cannot_be_removed_is_a_problem_until_it_can() {
     fixture.disks.set("default", Fault::None);
     eventually(|| fixture.files().is_empty() && fixture.store.problems().is_empty()).await;
 }
+
+#[tokio::test]
+async fn a_time_of_zero_never_expires() {
+    let fixture = Fixture::new("(k UInt8, until DateTime) ENGINE = MergeTree ORDER BY k TTL until").await;
+    fixture.insert(&["1|\\N"]).await;
+    fixture.insert(&["2|\\N", "3|2020-01-01 00:00:00"]).await;
+    fixture.start_maintenance();
+    fixture.settle_after(60).await;
+    assert_eq!(column(&fixture, 0).await, "12");
+}
+
+#[tokio::test]
+async fn many_small_partitions_share_one_pace_of_rewrites() {
+    let fixture = Fixture::new(&EXPIRING.replace("ORDER", "PARTITION BY k ORDER")).await;
+    fixture.insert(&(0..30).flat_map(|key| [row(key, -100), row(key, 900)]).collect::<Vec<_>>()).await;
+    fixture.start_maintenance();
+    for (seconds, rows) in [(29, 60), (1, 30)] {
+        fixture.settle_after(seconds).await;
+        assert_eq!(fixture.parts().iter().map(|part| part.rows).sum::<u64>(), rows);
+    }
+}

@@ -144,6 +144,18 @@ async fn a_damaged_file_or_a_bad_copy_does_not_replace_a_part() {
 }
 
 #[tokio::test]
+async fn a_bad_merge_within_a_bucket_does_not_replace_its_parts() {
+    let fixture = Fixture::new(&format!("{TABLE} {TIERED}")).await;
+    for key in 0..2 {
+        fixture.insert(&[row(key, 0)]).await;
+        move_to(&fixture, "cold").await.unwrap();
+    }
+    fixture.disks.set("cold", Fault::GarblesWrites);
+    assert!(fixture.store.optimize(&fixture.table(), None).await.is_err());
+    assert_eq!(fixture.rows(Folding::None, "").await.len(), 2);
+}
+
+#[tokio::test]
 async fn a_large_file_moves_in_pieces_and_a_cold_read_fetches_only_its_granules() {
     let fixture = Fixture::new(&format!("{TABLE} {TIERED}, index_granularity = 8")).await;
     let mut rng = Rng::with_seed(2);
@@ -174,4 +186,61 @@ async fn a_disk_with_parts_must_stay_in_the_config_and_a_policy_must_be_in_it() 
     fixture.store.close().await;
     assert!(matches!(Store::open(path, &Tiers::default()).await, Err(Error::Format(text)) if text.contains("`warm`")));
     assert_eq!(fixture.disks.files("warm").len(), 1);
+}
+
+#[tokio::test]
+async fn a_merge_across_volumes_keeps_recent_rows_hot_if_there_is_room() {
+    for (max_bytes, disk) in [(None, "default"), (Some(15_000), "cold")] {
+        let mut disks = TestDisks::new();
+        disks.tiers.disks[0].max_bytes = max_bytes;
+        let fixture = Fixture::on_disks(&format!("{TABLE} TTL at TO VOLUME 'cold' {TIERED}"), Arc::new(disks)).await;
+        fixture.insert(&[row(1, -1) + &"x".repeat(10_000)]).await;
+        fixture.optimize().await;
+        fixture.insert(&[row(2, 99)]).await;
+        fixture.optimize().await;
+        assert!(matches!(fixture.parts().as_slice(), [part] if part.disk() == disk));
+    }
+}
+
+#[tokio::test]
+async fn late_rows_between_recent_ones_do_not_keep_parts_from_merging() {
+    let fixture = Fixture::new(&format!("{TABLE} TTL at TO VOLUME 'cold' {TIERED}")).await;
+    fixture.start_maintenance();
+    for key in 0..40 {
+        fixture.insert(&[row(key, if key % 2 == 0 { 99_999 } else { -1 })]).await;
+        fixture.settle_after(60).await;
+    }
+    assert!(fixture.parts().len() <= 12, "{:?}", places(&fixture));
+    for _ in 0..6 {
+        fixture.settle_after(99_999).await;
+    }
+    assert!(matches!(fixture.parts().as_slice(), [part] if part.disk() == "cold" && part.rows == 40));
+}
+
+#[tokio::test]
+async fn a_copy_of_a_data_directory_removes_none_of_the_originals_files_until_it_adopts_them() {
+    let mut fixture = Fixture::new(&format!("{TABLE} {TIERED}")).await;
+    fixture.insert(&[row(1, 0)]).await;
+    move_to(&fixture, "cold").await.unwrap();
+    fixture.store.close().await;
+    let (original, copy) = (fixture.directory.path(), tempfile::TempDir::new().unwrap());
+    fs::copy(original.join("catalog.sqlite"), copy.path().join("catalog.sqlite")).unwrap();
+    fixture.directory = copy;
+    let borrowed = fixture.disks.files("cold");
+
+    fixture.reopen().await;
+    move_to(&fixture, "warm").await.unwrap();
+    move_to(&fixture, "hot").await.unwrap();
+    fixture.reopen().await;
+    fixture.start_maintenance();
+    move_to(&fixture, "cold").await.unwrap();
+    move_to(&fixture, "hot").await.unwrap();
+    // Files go in turn, so the borrowed one would have gone before the copy's own.
+    eventually(|| fixture.disks.files("warm").is_empty() && fixture.disks.files("cold") == borrowed).await;
+
+    fs::write(fixture.directory.path().join("adopt"), "").unwrap();
+    fixture.reopen().await;
+    fixture.start_maintenance();
+    eventually(|| fixture.disks.files("cold").is_empty()).await;
+    assert!(!fixture.directory.path().join("adopt").exists());
 }

@@ -23,7 +23,7 @@ pub(crate) struct Ageing {
     pub now: i64,
     /// False if other parts could change what is due in these.
     pub changes_rows: bool,
-    /// Only if no other part of the partition holds a row that is due to be grouped, or has been.
+    /// Whether `GROUP BY` rules are applied.
     pub groups: bool,
 }
 
@@ -34,9 +34,10 @@ impl Ageing {
             return merged_rows(&self.table, &self.parts).await;
         }
         let mut levels = Vec::new();
-        for rule in Level::finest_first(&self.table).into_iter().filter(|_| self.groups) {
-            let rows = self.rows_after(&levels).await?;
-            levels.push(Level::gather(&self.table, rule, rows, self.now, scratch, stop).await?);
+        for (rule, downsampling) in Level::finest_first(&self.table).into_iter().filter(|_| self.groups) {
+            let mut level = Level::new(&self.table, rule, self.now);
+            while !level.gather(downsampling, self.rows_after(&levels).await?, scratch, stop).await? {}
+            levels.push(level);
         }
         let ageing = self.clone();
         Ok(self.rows_after(&levels).await?.map(move |rows| ageing.reset_columns(rows?)).boxed())

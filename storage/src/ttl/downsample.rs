@@ -4,6 +4,8 @@
 //! whole of each of its groups, so where one ends the groups so far can be finished, sorted and set aside in a
 //! temporary part. Those are then merged with the rows that were not due, which puts rewritten keys in their place and
 //! folds them with any equal ones.
+//!
+//! If one segment has too many groups to hold, the rows are read several times, each for a share of the groups.
 
 use std::sync::Arc;
 
@@ -14,7 +16,7 @@ use rollhouse_config::{Downsampling, Table, TtlAction, TtlRule};
 use rollhouse_sql::Expr;
 use tokio_util::sync::CancellationToken;
 
-use super::groups::OpenGroups;
+use super::groups::{OpenGroups, Share};
 use super::{due_rows, without_due_rows};
 use crate::disk::Disk;
 use crate::merge::{Folds, combine, merge};
@@ -26,6 +28,8 @@ use crate::{Batches, Error, NewPart, Part, Result};
 
 /// Groups are set aside at the first end of a segment after they take this much.
 const GROUP_MEMORY_BYTES: usize = if cfg!(test) { 16 << 10 } else { 32 << 20 };
+/// No more than this is held, unless one group takes it.
+const MOST_GROUP_MEMORY_BYTES: usize = if cfg!(test) { 512 << 10 } else { 128 << 20 };
 const BATCH_ROWS: usize = 8192;
 
 /// The rows that a rule has made of those that were due.
@@ -33,6 +37,8 @@ pub(super) struct Level {
     table: Arc<Table>,
     rule: TtlRule,
     now: i64,
+    /// The groups that are still to be gathered.
+    shares: Vec<Share>,
     /// Never committed, so their files go with them.
     set_aside: Vec<Arc<Part>>,
     held: Option<RecordBatch>,
@@ -51,23 +57,29 @@ impl Level {
         levels
     }
 
+    pub fn new(table: &Arc<Table>, rule: &TtlRule, now: i64) -> Self {
+        let (table, rule) = (table.clone(), rule.clone());
+        Self { table, rule, now, shares: vec![Share::ALL], set_aside: Vec::new(), held: None }
+    }
+
+    /// Says whether it has all the groups. If not, it must be given the same rows again.
     pub async fn gather(
-        table: &Arc<Table>,
-        (rule, downsampling): (&TtlRule, &Downsampling),
+        &mut self,
+        downsampling: &Downsampling,
         mut batches: Batches,
-        now: i64,
         scratch: &Arc<Disk>,
         stop: &CancellationToken,
-    ) -> Result<Self> {
-        let mut level = Self { table: table.clone(), rule: rule.clone(), now, set_aside: Vec::new(), held: None };
-        let segment_keys = segment_keys(table, downsampling);
+    ) -> Result<bool> {
+        let Some(share) = self.shares.pop() else { return Ok(true) };
+        let (segment_keys, earlier) = (segment_keys(&self.table, downsampling), self.set_aside.len());
         let mut groups = OpenGroups::new(downsampling)?;
         let mut last_row: Option<RecordBatch> = None;
         while let Some(rows) = batches.try_next().await? {
             if stop.is_cancelled() {
                 return Err(Error::stopping());
             }
-            let mut rows = filter_record_batch(&rows, &due_rows(rule, &rows, now)?)?;
+            let due = filter_record_batch(&rows, &due_rows(&self.rule, &rows, self.now)?)?;
+            let mut rows = groups.rows_in(share, due)?;
             if rows.num_rows() == 0 {
                 continue;
             }
@@ -77,25 +89,41 @@ impl Level {
             {
                 groups.add(&rows.slice(0, start))?;
                 let full = std::mem::replace(&mut groups, OpenGroups::new(downsampling)?);
-                level.set_aside(level.sorted(full)?, scratch, stop).await?;
+                self.set_aside(self.sorted(full)?, scratch, stop).await?;
                 rows = rows.slice(start, rows.num_rows() - start);
             }
             groups.add(&rows)?;
+            if groups.memory_bytes() > MOST_GROUP_MEMORY_BYTES
+                && groups.count() > 1
+                && let Some(smaller) = share.split()
+            {
+                self.set_aside.truncate(earlier);
+                self.shares.extend(smaller);
+                return Ok(false);
+            }
         }
-        level.held = last_row.map(|_| level.sorted(groups)).transpose()?;
-        Ok(level)
+        let rows = last_row.map(|_| self.sorted(groups)).transpose()?;
+        match rows {
+            Some(rows) if share != Share::ALL => self.set_aside(rows, scratch, stop).await?,
+            rows => self.held = rows,
+        }
+        Ok(self.shares.is_empty())
     }
 
     /// `rows` are the ones that were gathered, read again.
     pub async fn replace_due_rows(&self, rows: Batches) -> Result<Batches> {
-        let Some(held) = self.held.clone() else { return Ok(rows) };
         let mut inputs = Vec::new();
         if !self.set_aside.is_empty() {
             inputs.push(merged_rows(&self.table, &self.set_aside).await?);
         }
-        let starts = (0..held.num_rows()).step_by(BATCH_ROWS);
-        let slice = move |start: usize| Ok(held.slice(start, BATCH_ROWS.min(held.num_rows() - start)));
-        inputs.push(stream::iter(starts.map(slice)).boxed());
+        if let Some(held) = self.held.clone() {
+            let starts = (0..held.num_rows()).step_by(BATCH_ROWS);
+            let slice = move |start: usize| Ok(held.slice(start, BATCH_ROWS.min(held.num_rows() - start)));
+            inputs.push(stream::iter(starts.map(slice)).boxed());
+        }
+        if inputs.is_empty() {
+            return Ok(rows);
+        }
         let (rule, now) = (self.rule.clone(), self.now);
         inputs.push(rows.map(move |rows| without_due_rows(&rule, rows?, now)).boxed());
         Ok(merge(inputs, self.table.order_by.clone(), self.folds()))

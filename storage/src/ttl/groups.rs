@@ -1,17 +1,36 @@
 //! Aggregates batch after batch of rows under a `GROUP BY` rule.
 
-use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
-use arrow::compute::{concat, take_arrays};
+use arrow::array::{ArrayRef, BooleanArray, RecordBatch, UInt32Array};
+use arrow::compute::{concat, filter_record_batch, take_arrays};
 use arrow::row::{RowConverter, SortField};
 use foldhash::HashMap;
 use rollhouse_aggregates::{Accumulator, group_rows};
 use rollhouse_config::Downsampling;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Result;
 use crate::sort::evaluate;
 
 /// What a group costs beyond its key and its states.
 const ENTRY_BYTES: usize = 48;
+
+/// The groups whose key has a hash that leaves this remainder.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Share {
+    remainder: u64,
+    divisor: u64,
+}
+
+impl Share {
+    pub const ALL: Self = Self { remainder: 0, divisor: 1 };
+    /// More than two, since each reading that ends in a split is wasted.
+    const SPLIT: u64 = 4;
+
+    pub fn split(self) -> Option<impl Iterator<Item = Self>> {
+        let divisor = self.divisor.checked_mul(Self::SPLIT)?;
+        Some((0..Self::SPLIT).map(move |step| Self { remainder: self.remainder + step * self.divisor, divisor }))
+    }
+}
 
 pub(super) struct OpenGroups<'a> {
     rule: &'a Downsampling,
@@ -34,6 +53,15 @@ impl<'a> OpenGroups<'a> {
             key_bytes: 0,
             accumulators: rule.calls.iter().map(|call| call.function.accumulator()).collect(),
         })
+    }
+
+    pub fn rows_in(&self, share: Share, rows: RecordBatch) -> Result<RecordBatch> {
+        if share == Share::ALL {
+            return Ok(rows);
+        }
+        let keys = self.converter.convert_columns(&evaluate(&self.rule.keys, &rows)?)?;
+        let belongs = keys.iter().map(|key| xxh3_64(key.data()) % share.divisor == share.remainder);
+        Ok(filter_record_batch(&rows, &BooleanArray::from(belongs.collect::<Vec<_>>()))?)
     }
 
     pub fn add(&mut self, rows: &RecordBatch) -> Result<()> {
@@ -64,6 +92,10 @@ impl<'a> OpenGroups<'a> {
             accumulator.update(&evaluate(&call.arguments, rows)?, &groups, self.numbers.len())?;
         }
         Ok(())
+    }
+
+    pub fn count(&self) -> usize {
+        self.numbers.len()
     }
 
     pub fn memory_bytes(&self) -> usize {

@@ -6,6 +6,7 @@ mod groups;
 mod times;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch};
 use arrow::buffer::{BooleanBuffer, ScalarBuffer};
@@ -18,8 +19,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 pub(crate) use apply::Ageing;
 pub(crate) use times::{RuleTimes, Tally};
 
-use crate::Result;
 use crate::sort::follows_from;
+use crate::{Part, Result};
 
 pub(crate) const NEVER: i64 = i64::MAX;
 
@@ -54,22 +55,36 @@ pub(crate) fn expired_rows_stay_expired(table: &Table) -> bool {
     columns.len() == 1 && folds.all(|fold| matches!(fold.name(), "min" | "max" | "any" | "anyLast"))
 }
 
+/// Whether several of the parts hold rows that one rule has grouped. If so, their merge must group those again, or a
+/// bucket would keep a row from each.
+pub(crate) fn joins_groups(table: &Table, parts: &[Arc<Part>]) -> bool {
+    table.ttl.iter().zip(fingerprints(table)).any(|(rule, key)| {
+        let grouped = parts.iter().filter(|part| part.times_of(key).is_some_and(|times| times.first < times.next));
+        matches!(rule.action, TtlAction::GroupBy(_)) && grouped.count() > 1
+    })
+}
+
 /// What says whether a row is due.
 pub(crate) fn inputs(rule: &TtlRule) -> impl Iterator<Item = &Expr> {
     rule.filter.iter().chain([&rule.expires])
 }
 
-/// For each row, in epoch seconds; `NEVER` where the rule does not apply.
+/// For each row, in epoch seconds; `NEVER` where the rule does not apply. As in ClickHouse, that includes a time of
+/// zero, which is what a column such as `expires_at` holds when a row does not set it.
 fn due_times(rule: &TtlRule, columns: &[ArrayRef], rows: usize) -> Result<ScalarBuffer<i64>> {
     let times = cast(&rule.expires.evaluate(columns, rows)?, &DataType::Int64)?;
     let times = times.as_primitive::<Int64Type>();
     let applies = rule.filter.as_ref().map(|filter| filter.evaluate(columns, rows)).transpose()?;
     let applies = applies.as_ref().map(|applies| applies.as_boolean());
-    if applies.is_none() && times.null_count() == 0 {
+    if applies.is_none() && times.null_count() == 0 && !times.values().contains(&0) {
         return Ok(times.values().clone());
     }
     let passes = |row| applies.is_none_or(|applies| applies.is_valid(row) && applies.value(row));
-    Ok(times.iter().enumerate().map(|(row, time)| time.filter(|_| passes(row)).unwrap_or(NEVER)).collect())
+    Ok(times
+        .iter()
+        .enumerate()
+        .map(|(row, time)| time.filter(|&time| time != 0 && passes(row)).unwrap_or(NEVER))
+        .collect())
 }
 
 fn due_rows(rule: &TtlRule, rows: &RecordBatch, now: i64) -> Result<BooleanArray> {

@@ -7,17 +7,25 @@ use rollhouse_config::{TtlAction, TtlRule};
 
 use super::PartitionPlanner;
 use crate::Part;
-use crate::maintain::job::{Job, JobKind, MOST_PARTS_PER_JOB, largest};
+use crate::maintain::job::{Job, JobKind, MOST_PARTS_PER_JOB, largest, most_parts, total_bytes};
 use crate::ttl::{NEVER, RuleTimes, changes_rows, expired_rows_stay_expired};
 
 /// An expired part that another job has is dropped from under it after this long.
 const DROP_WAIT_SECONDS: i64 = 30;
-/// Rules rewrite a part at about this rate, within the two limits on the time between rewrites.
+/// Rules rewrite a table at about this rate, within the two limits on the time between rewrites.
 const REWRITE_BYTES_PER_SECOND: u64 = 64 << 10;
 const SHORTEST_INTERVAL_SECONDS: u64 = 10;
 const LONGEST_INTERVAL_SECONDS: u64 = 3600;
 /// The interval is this many times as long off the first volume.
-const COLD_SLOWDOWN: u64 = 24;
+const COLD_SLOWDOWN: i64 = 24;
+/// Parts are grouped together up to this size, so that a few due rows never rewrite a long history.
+const JOINT_GROUPING_BYTES: u64 = if cfg!(test) { 512 << 10 } else { 256 << 20 };
+
+/// Follows the size of the whole table, since each of its parts may hold a few rows that are due.
+pub(super) fn rewrite_seconds(parts: &[Arc<Part>]) -> i64 {
+    let bytes: u64 = parts.iter().map(|part| part.bytes.max(REWRITE_BYTES_PER_SECOND)).sum();
+    (bytes / REWRITE_BYTES_PER_SECOND).clamp(SHORTEST_INTERVAL_SECONDS, LONGEST_INTERVAL_SECONDS) as i64
+}
 
 impl PartitionPlanner<'_> {
     pub fn drop(&self) -> Option<Job> {
@@ -48,7 +56,7 @@ impl PartitionPlanner<'_> {
         let all = 0..self.parts.len();
         if self.rules.depends_on_fold {
             let job = self.rewrite(JobKind::Expire, all, changes_rows)?;
-            return Some(Job { groups: self.has_rows_to_group(), ..job });
+            return Some(Job { groups: self.has_rows_to_group(), ..self.keeping_recent_rows_hot(job) });
         }
         let acts_alone = |rule: &TtlRule| changes_rows(rule) && !is_grouping(rule);
         let mut alone = all.filter_map(|position| self.rewrite(JobKind::Expire, position..position + 1, acts_alone));
@@ -81,7 +89,7 @@ impl PartitionPlanner<'_> {
         self.rules.table.ttl.iter().zip(self.times[position].iter().flatten())
     }
 
-    /// Takes in every part that holds a due row, grouped already or not, so that a late row meets its bucket.
+    /// Takes in the neighbours that hold a due row, grouped already or not, so that a late row meets its bucket.
     fn downsample(&self) -> Option<Job> {
         if !self.has_rows_to_group() || self.times.iter().any(Option::is_none) {
             return None;
@@ -89,14 +97,20 @@ impl PartitionPlanner<'_> {
         let has_due_row = |&position: &usize| {
             self.rule_times(position).any(|(rule, times)| is_grouping(rule) && times.first <= self.planner.now)
         };
-        let all = 0..self.parts.len();
-        let span = all.clone().find(has_due_row)?..all.rev().find(has_due_row)? + 1;
-        if span.len() > MOST_PARTS_PER_JOB {
-            let first = &self.parts[span.start..span.start + MOST_PARTS_PER_JOB];
-            let is_available = first.iter().all(|part| self.planner.is_available(part, JobKind::Expire));
-            return is_available.then(|| self.job(JobKind::Expire, first));
-        }
-        Some(Job { groups: true, ..self.rewrite(JobKind::Expire, span, is_grouping)? })
+        let can_join = |start: usize, end: usize| {
+            let parts = &self.parts[start..=end];
+            parts.len() <= most_parts(self.rules.table)
+                && total_bytes(parts) <= JOINT_GROUPING_BYTES
+                && parts.iter().all(|part| self.volume(part) == self.volume(&parts[0]))
+        };
+        // From the newest, which is where late rows are.
+        let mut due = (0..self.parts.len()).rev().filter(has_due_row).peekable();
+        let mut spans = std::iter::from_fn(|| {
+            let end = due.next()?;
+            let start = std::iter::from_fn(|| due.next_if(|&start| can_join(start, end))).last();
+            Some(start.unwrap_or(end)..end + 1)
+        });
+        Some(Job { groups: true, ..spans.find_map(|span| self.rewrite(JobKind::Expire, span, is_grouping))? })
     }
 
     /// A job for these parts together, if one of the chosen rules has waited long enough to act on them.
@@ -126,10 +140,8 @@ impl PartitionPlanner<'_> {
     }
 
     fn rewrite_interval(&self, parts: &[Arc<Part>]) -> i64 {
-        let seconds = parts.iter().map(|part| part.bytes).sum::<u64>() / REWRITE_BYTES_PER_SECOND;
-        let is_hot = self.planner.disks.volume_of(self.rules.table, largest(parts)) == Some(0);
-        let slowdown = if is_hot { 1 } else { COLD_SLOWDOWN };
-        (seconds.clamp(SHORTEST_INTERVAL_SECONDS, LONGEST_INTERVAL_SECONDS) * slowdown) as i64
+        let is_hot = self.volume(largest(parts)) == Some(0);
+        self.rules.rewrite_seconds * if is_hot { 1 } else { COLD_SLOWDOWN }
     }
 
     fn wholly_expired_at(&self, position: usize) -> i64 {

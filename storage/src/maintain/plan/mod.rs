@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rollhouse_config::Table;
 
 use super::activity::Activity;
-use super::job::{Job, JobKind, MOST_PARTS_PER_JOB};
+use super::job::{Job, JobKind, most_parts, total_bytes};
 use super::policy::{Candidate, choose_merge, next_review};
 use crate::disk::Disks;
 use crate::ttl::{NEVER, RuleTimes, depends_on_fold, fingerprints};
@@ -33,6 +33,8 @@ pub(super) struct TableRules<'a> {
     ttl: Vec<u64>,
     indexes: Vec<u64>,
     depends_on_fold: bool,
+    /// The pace of rewrites on the first volume.
+    rewrite_seconds: i64,
 }
 
 pub(super) struct PartitionPlanner<'a> {
@@ -44,9 +46,10 @@ pub(super) struct PartitionPlanner<'a> {
 }
 
 impl<'a> TableRules<'a> {
-    pub fn of(table: &'a Arc<Table>) -> Self {
+    pub fn of(table: &'a Arc<Table>, snapshot: &Snapshot) -> Self {
         let indexes = table.indexes.iter().map(|index| skip::fingerprint(table, index)).collect();
-        Self { table, ttl: fingerprints(table), indexes, depends_on_fold: depends_on_fold(table) }
+        let rewrite_seconds = ageing::rewrite_seconds(snapshot.parts(table.id));
+        Self { table, ttl: fingerprints(table), indexes, depends_on_fold: depends_on_fold(table), rewrite_seconds }
     }
 }
 
@@ -59,7 +62,7 @@ impl<'a> Planner<'a> {
     pub fn background_jobs(&self, snapshot: &Snapshot, most_merge_bytes: u64) -> Vec<Job> {
         let mut jobs = self.moves_to_make_room(snapshot);
         for table in snapshot.schema.tables().filter(|table| !snapshot.parts(table.id).is_empty()) {
-            let rules = TableRules::of(table);
+            let rules = TableRules::of(table, snapshot);
             for parts in snapshot.partitions(table.id) {
                 let partition = self.partition(&rules, parts);
                 jobs.extend(partition.merges(most_merge_bytes));
@@ -102,8 +105,9 @@ impl PartitionPlanner<'_> {
     /// The next step towards one part.
     pub fn merge_all(&self) -> Option<Job> {
         // With more parts than one merge takes, the smallest run goes first, so that few rows are rewritten twice.
-        let runs = self.parts.windows(self.parts.len().clamp(2, MOST_PARTS_PER_JOB));
-        let job = self.job(JobKind::Merge, runs.min_by_key(|run| run.iter().map(|part| part.bytes).sum::<u64>())?);
+        let runs = self.parts.windows(self.parts.len().clamp(2, most_parts(self.rules.table)));
+        let job = self.job(JobKind::Merge, runs.min_by_key(|run| total_bytes(run))?);
+        let job = self.keeping_recent_rows_hot(job);
         Some(Job { groups: job.is_whole_partition && self.has_rows_to_group(), ..job })
     }
 
@@ -115,10 +119,9 @@ impl PartitionPlanner<'_> {
 
     /// Parts merge only within a volume.
     fn merges(&self, most_bytes: u64) -> Vec<Job> {
-        let Planner { disks, now, .. } = *self.planner;
-        let volume = |part: &Part| disks.volume_of(self.rules.table, part);
+        let now = self.planner.now;
         let merge = |run: &[Arc<Part>]| {
-            let kind = if volume(&run[0]) == Some(0) { JobKind::Merge } else { JobKind::ColdMerge };
+            let kind = if self.volume(&run[0]) == Some(0) { JobKind::Merge } else { JobKind::ColdMerge };
             let candidate = |part: &Arc<Part>| Candidate {
                 bytes: part.bytes,
                 created: part.created,
@@ -129,13 +132,18 @@ impl PartitionPlanner<'_> {
             if let Some(time) = next_review(&candidates, now) {
                 self.planner.has_come(time);
             }
-            choose_merge(&candidates, now, most_bytes).map(|range| self.job(kind, &run[range]))
+            let range = choose_merge(&candidates, now, most_bytes, most_parts(self.rules.table))?;
+            Some(self.job(kind, &run[range]))
         };
-        self.parts
-            .chunk_by(|left, right| volume(left) == volume(right))
-            .filter(|run| run.len() > 1)
-            .filter_map(merge)
-            .collect()
+        self.volume_runs().filter(|run| run.len() > 1).filter_map(merge).collect()
+    }
+
+    fn volume(&self, part: &Part) -> Option<usize> {
+        self.planner.disks.volume_of(self.rules.table, part)
+    }
+
+    fn volume_runs(&self) -> impl Iterator<Item = &[Arc<Part>]> {
+        self.parts.chunk_by(|left, right| self.volume(left) == self.volume(right))
     }
 
     fn job(&self, kind: JobKind, parts: &[Arc<Part>]) -> Job {

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use rollhouse_config::{Policy, TtlAction};
+use rollhouse_config::{Policy, Table, TtlAction};
 
 use super::{PartitionPlanner, Planner};
 use crate::disk::{Disk, volume_holding};
-use crate::maintain::job::{Job, JobKind};
+use crate::maintain::job::{Job, JobKind, largest, most_parts, total_bytes};
 use crate::maintain::policy::{LARGEST_MERGE_BYTES, MOST_PARTS_PER_MERGE};
 use crate::{Part, Snapshot};
 
@@ -16,6 +16,10 @@ const QUIET_SECONDS: i64 = 30;
 const LONGEST_WAIT_SECONDS: i64 = 600;
 /// Other programs use a disk's room too.
 const ROOM_CHECK_SECONDS: i64 = 60;
+/// Parts on either side of one that has moved cannot merge. So once a partition is in this many runs of parts on one
+/// volume, no more are cut by moving less than this out of them.
+const MOST_VOLUME_RUNS: usize = 8;
+const SMALL_MOVE_BYTES: u64 = 256 << 20;
 
 impl PartitionPlanner<'_> {
     pub fn due_move(&self) -> Option<Job> {
@@ -27,8 +31,16 @@ impl PartitionPlanner<'_> {
         let destinations: Vec<_> = self.parts.iter().enumerate().map(destination).collect();
         let mut rest = self.parts;
         destinations.chunk_by(|left, right| left == right).find_map(|same| {
+            let before = self.parts[..self.parts.len() - rest.len()].last();
             let run = rest.split_off(..same.len())?;
             let disks = same[0].as_ref()?;
+            if planner.activity.is_some()
+                && before.is_some_and(|before| self.volume(before) == self.volume(&run[0]))
+                && total_bytes(run) < SMALL_MOVE_BYTES
+                && self.volume_runs().count() >= MOST_VOLUME_RUNS
+            {
+                return None;
+            }
             let is_quiet = run.iter().all(|part| planner.has_waited(part.created + QUIET_SECONDS));
             let ready =
                 run.iter().take_while(|part| is_quiet || planner.has_waited(part.created + LONGEST_WAIT_SECONDS));
@@ -42,8 +54,27 @@ impl PartitionPlanner<'_> {
         runs.find_map(|run| self.move_run(run, disks))
     }
 
+    /// A merge stays with its largest part. But if a rule took that off an earlier volume, and is not yet due for a part
+    /// that is still there, the result goes back, provided that it leaves as much room as it takes.
+    pub(super) fn keeping_recent_rows_hot(&self, job: Job) -> Job {
+        let (largest, now) = (largest(&job.parts), self.planner.now);
+        let is_early_for = |part: &Part| {
+            self.rules.table.ttl.iter().zip(&self.rules.ttl).any(|(rule, &key)| {
+                let is_due = |part: &Part| part.times_of(key).is_some_and(|times| times.next <= now);
+                matches!(rule.action, TtlAction::Move(_)) && is_due(largest) && !is_due(part)
+            })
+        };
+        let is_hotter = |part: &Part| self.volume(part).is_some() && self.volume(part) < self.volume(largest);
+        let recent = job.parts.iter().filter(|part| is_hotter(part) && is_early_for(part));
+        let disk = recent.min_by_key(|part| self.volume(part)).map(|part| part.stored.file.disk());
+        match disk.filter(|disk| disk.space().free_bytes / 2 >= job.bytes()) {
+            Some(disk) => Job { disk: disk.clone(), ..job },
+            None => job,
+        }
+    }
+
     fn move_run(&self, run: &[Arc<Part>], disks: &[&str]) -> Option<Job> {
-        let parts = as_much_as_one_merge(run, u64::MAX)?;
+        let parts = as_much_as_one_merge(self.rules.table, run, u64::MAX)?;
         Some(Job { disk: self.planner.disks.choose(disks).ok()?.clone(), ..self.job(JobKind::Move, parts) })
     }
 
@@ -101,15 +132,15 @@ impl Planner<'_> {
         let runs = partitions.flat_map(|(table, parts)| parts.split(must_stay).map(move |run| (table, parts, run)));
         let (table, partition, run) =
             runs.filter(|(.., run)| !run.is_empty()).min_by_key(|(.., run)| run[0].first_commit)?;
-        let job = Job::new(table, JobKind::Move, as_much_as_one_merge(run, short_bytes)?, partition, self.now);
+        let job = Job::new(table, JobKind::Move, as_much_as_one_merge(table, run, short_bytes)?, partition, self.now);
         Some(Job { disk: self.disks.choose(next).ok()?.clone(), ..job })
     }
 }
 
 /// The start of the run: at least one part, and no more once they hold `enough_bytes`.
-fn as_much_as_one_merge(run: &[Arc<Part>], enough_bytes: u64) -> Option<&[Arc<Part>]> {
+fn as_much_as_one_merge<'p>(table: &Table, run: &'p [Arc<Part>], enough_bytes: u64) -> Option<&'p [Arc<Part>]> {
     let mut total = run.first()?.bytes;
-    let further = run[1..].iter().take(MOST_PARTS_PER_MERGE - 1).take_while(|part| {
+    let further = run[1..].iter().take(most_parts(table).min(MOST_PARTS_PER_MERGE) - 1).take_while(|part| {
         let before = total;
         total += part.bytes;
         before < enough_bytes && total <= LARGEST_MERGE_BYTES
