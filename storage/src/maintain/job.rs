@@ -9,10 +9,6 @@ use crate::disk::Disk;
 
 /// Bounds the memory of one merge, which holds a granule of each part.
 pub(super) const MOST_PARTS_PER_JOB: usize = 128;
-/// It also holds a decoder for each column of each part, so a wide table merges fewer at once.
-const MOST_DECODERS: usize = 4096;
-/// Enough for the growth that is asked of a merge.
-const FEWEST_PARTS_PER_JOB: usize = 8;
 
 #[derive(Clone)]
 pub(super) struct Job {
@@ -88,10 +84,6 @@ impl JobKind {
             Self::Index => "build the indexes",
         }
     }
-}
-
-pub(super) fn most_parts(table: &Table) -> usize {
-    (MOST_DECODERS / table.columns.len().max(1)).clamp(FEWEST_PARTS_PER_JOB, MOST_PARTS_PER_JOB)
 }
 
 pub(super) fn total_bytes(parts: &[Arc<Part>]) -> u64 {

@@ -27,8 +27,8 @@ pub(super) struct Candidate {
     pub available: bool,
 }
 
-/// The longest run of parts, within both limits, whose merge grows enough.
-pub(super) fn choose_merge(parts: &[Candidate], now: i64, most_bytes: u64, most_parts: usize) -> Option<Range<usize>> {
+/// The longest run of parts, of at most `most_bytes` together, whose merge grows enough.
+pub(super) fn choose_merge(parts: &[Candidate], now: i64, most_bytes: u64) -> Option<Range<usize>> {
     let quiet_seconds = now - parts.iter().map(|part| part.created).max()?;
     let waiting = parts.iter().filter(|part| part.available && is_mergeable(part.bytes)).count();
     let quiet = QUIET_GROWTH.iter().filter(|(seconds, _)| quiet_seconds >= *seconds).map(|(_, growth)| *growth);
@@ -38,7 +38,7 @@ pub(super) fn choose_merge(parts: &[Candidate], now: i64, most_bytes: u64, most_
     let mut best: Option<((usize, f64), Range<usize>)> = None;
     for start in 0..parts.len() {
         let (mut total, mut largest, mut oldest) = (0, 0, i64::MAX);
-        let run = parts[start..].iter().take(most_parts.min(MOST_PARTS_PER_MERGE)).take_while(|part| part.available);
+        let run = parts[start..].iter().take(MOST_PARTS_PER_MERGE).take_while(|part| part.available);
         for (part, end) in run.zip(start + 1..) {
             let size = part.bytes.max(SMALLEST_SIZE_BYTES);
             (total, largest, oldest) = (total + size, largest.max(size), oldest.min(part.created));

@@ -133,14 +133,3 @@ async fn a_closed_store_merges_and_commits_nothing() {
     assert!(matches!(fixture.store.optimize(&fixture.table(), None).await, Err(Error::Unavailable(_))));
     assert_eq!(fixture.rows(Folding::None, "").await, ["1", "2"]);
 }
-
-#[tokio::test]
-async fn a_wide_table_merges_fewer_parts_at_once() {
-    let columns: Vec<_> = (0..512).map(|number| format!("c{number} UInt8")).collect();
-    let fixture = Fixture::new(&format!("({}) ENGINE = MergeTree ORDER BY c0", columns.join(", "))).await;
-    for _ in 0..9 {
-        fixture.insert(&[["1"; 512].join("|")]).await;
-    }
-    fixture.optimize().await;
-    assert_eq!(fixture.part_names(), ["all_2_10_2"]);
-}

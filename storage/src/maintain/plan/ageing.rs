@@ -7,7 +7,7 @@ use rollhouse_config::{TtlAction, TtlRule};
 
 use super::PartitionPlanner;
 use crate::Part;
-use crate::maintain::job::{Job, JobKind, MOST_PARTS_PER_JOB, largest, most_parts, total_bytes};
+use crate::maintain::job::{Job, JobKind, MOST_PARTS_PER_JOB, largest, total_bytes};
 use crate::ttl::{NEVER, RuleTimes, changes_rows, expired_rows_stay_expired};
 
 /// An expired part that another job has is dropped from under it after this long.
@@ -99,7 +99,7 @@ impl PartitionPlanner<'_> {
         };
         let can_join = |start: usize, end: usize| {
             let parts = &self.parts[start..=end];
-            parts.len() <= most_parts(self.rules.table)
+            parts.len() <= MOST_PARTS_PER_JOB
                 && total_bytes(parts) <= JOINT_GROUPING_BYTES
                 && parts.iter().all(|part| self.volume(part) == self.volume(&parts[0]))
         };

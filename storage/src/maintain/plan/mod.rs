@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rollhouse_config::Table;
 
 use super::activity::Activity;
-use super::job::{Job, JobKind, most_parts, total_bytes};
+use super::job::{Job, JobKind, MOST_PARTS_PER_JOB, total_bytes};
 use super::policy::{Candidate, choose_merge, next_review};
 use crate::disk::Disks;
 use crate::ttl::{NEVER, RuleTimes, depends_on_fold, fingerprints};
@@ -105,7 +105,7 @@ impl PartitionPlanner<'_> {
     /// The next step towards one part.
     pub fn merge_all(&self) -> Option<Job> {
         // With more parts than one merge takes, the smallest run goes first, so that few rows are rewritten twice.
-        let runs = self.parts.windows(self.parts.len().clamp(2, most_parts(self.rules.table)));
+        let runs = self.parts.windows(self.parts.len().clamp(2, MOST_PARTS_PER_JOB));
         let job = self.job(JobKind::Merge, runs.min_by_key(|run| total_bytes(run))?);
         let job = self.keeping_recent_rows_hot(job);
         Some(Job { groups: job.is_whole_partition && self.has_rows_to_group(), ..job })
@@ -132,8 +132,7 @@ impl PartitionPlanner<'_> {
             if let Some(time) = next_review(&candidates, now) {
                 self.planner.has_come(time);
             }
-            let range = choose_merge(&candidates, now, most_bytes, most_parts(self.rules.table))?;
-            Some(self.job(kind, &run[range]))
+            choose_merge(&candidates, now, most_bytes).map(|range| self.job(kind, &run[range]))
         };
         self.volume_runs().filter(|run| run.len() > 1).filter_map(merge).collect()
     }

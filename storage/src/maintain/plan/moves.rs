@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use rollhouse_config::{Policy, Table, TtlAction};
+use rollhouse_config::{Policy, TtlAction};
 
 use super::{PartitionPlanner, Planner};
 use crate::disk::{Disk, volume_holding};
-use crate::maintain::job::{Job, JobKind, largest, most_parts, total_bytes};
+use crate::maintain::job::{Job, JobKind, largest, total_bytes};
 use crate::maintain::policy::{LARGEST_MERGE_BYTES, MOST_PARTS_PER_MERGE};
 use crate::{Part, Snapshot};
 
@@ -74,7 +74,7 @@ impl PartitionPlanner<'_> {
     }
 
     fn move_run(&self, run: &[Arc<Part>], disks: &[&str]) -> Option<Job> {
-        let parts = as_much_as_one_merge(self.rules.table, run, u64::MAX)?;
+        let parts = as_much_as_one_merge(run, u64::MAX)?;
         Some(Job { disk: self.planner.disks.choose(disks).ok()?.clone(), ..self.job(JobKind::Move, parts) })
     }
 
@@ -132,15 +132,15 @@ impl Planner<'_> {
         let runs = partitions.flat_map(|(table, parts)| parts.split(must_stay).map(move |run| (table, parts, run)));
         let (table, partition, run) =
             runs.filter(|(.., run)| !run.is_empty()).min_by_key(|(.., run)| run[0].first_commit)?;
-        let job = Job::new(table, JobKind::Move, as_much_as_one_merge(table, run, short_bytes)?, partition, self.now);
+        let job = Job::new(table, JobKind::Move, as_much_as_one_merge(run, short_bytes)?, partition, self.now);
         Some(Job { disk: self.disks.choose(next).ok()?.clone(), ..job })
     }
 }
 
 /// The start of the run: at least one part, and no more once they hold `enough_bytes`.
-fn as_much_as_one_merge<'p>(table: &Table, run: &'p [Arc<Part>], enough_bytes: u64) -> Option<&'p [Arc<Part>]> {
+fn as_much_as_one_merge(run: &[Arc<Part>], enough_bytes: u64) -> Option<&[Arc<Part>]> {
     let mut total = run.first()?.bytes;
-    let further = run[1..].iter().take(most_parts(table).min(MOST_PARTS_PER_MERGE) - 1).take_while(|part| {
+    let further = run[1..].iter().take(MOST_PARTS_PER_MERGE - 1).take_while(|part| {
         let before = total;
         total += part.bytes;
         before < enough_bytes && total <= LARGEST_MERGE_BYTES

@@ -18,7 +18,7 @@ impl Simulation {
     }
 
     fn merge(&mut self, now: i64) {
-        while let Some(range) = choose_merge(&self.parts, now, LARGEST_MERGE_BYTES, usize::MAX) {
+        while let Some(range) = choose_merge(&self.parts, now, LARGEST_MERGE_BYTES) {
             let bytes = self.parts[range.clone()].iter().map(|part| part.bytes).sum();
             self.parts.splice(range, [Candidate { bytes, created: now, available: true }]);
             self.rewritten_bytes += bytes;
@@ -72,7 +72,7 @@ fn a_large_part_is_not_rewritten_for_late_rows() {
 #[test]
 fn a_merge_never_spans_a_busy_part_or_exceeds_its_limit() {
     let mut parts = [Candidate { bytes: 1 << 20, created: 0, available: true }; 8];
-    assert_eq!(choose_merge(&parts, 1000, 3 << 20, usize::MAX), Some(0..3));
+    assert_eq!(choose_merge(&parts, 1000, 3 << 20), Some(0..3));
     parts[2].available = false;
-    assert_eq!(choose_merge(&parts, 1000, u64::MAX, usize::MAX), Some(3..8));
+    assert_eq!(choose_merge(&parts, 1000, u64::MAX), Some(3..8));
 }
