@@ -43,8 +43,9 @@ impl Function {
 }
 
 impl AggregateUDFImpl for Function {
+    /// Not the function's own name: DataFusion takes `min` and `max` for its own, and peeks at their results early.
     fn name(&self) -> &str {
-        self.aggregate.name()
+        "aggregate"
     }
 
     fn signature(&self) -> &Signature {
@@ -60,7 +61,7 @@ impl AggregateUDFImpl for Function {
     }
 
     fn accumulator(&self, _: AccumulatorArgs) -> OperatorResult<Box<dyn datafusion_expr::Accumulator>> {
-        Ok(Box::new(OneGroup(Mutex::new(Groups { count: 1, ..self.groups() }))))
+        Ok(Box::new(OneGroup { group: Mutex::new(Groups { count: 1, ..self.groups() }), zeros: Vec::new() }))
     }
 
     fn groups_accumulator_supported(&self, _: AccumulatorArgs) -> bool {
@@ -136,33 +137,39 @@ impl GroupsAccumulator for Groups {
     }
 }
 
-/// An aggregation with no keys. The lock is never contended: DataFusion only asks that the type be `Sync`.
-struct OneGroup(Mutex<Groups>);
+/// An aggregation with no keys.
+struct OneGroup {
+    /// The lock is never contended: DataFusion only asks that the type be `Sync`.
+    group: Mutex<Groups>,
+    /// The group of each row of a batch.
+    zeros: Vec<usize>,
+}
 
 impl Debug for OneGroup {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.0.lock().function.fmt(f)
+        self.group.lock().function.fmt(f)
     }
 }
 
 impl datafusion_expr::Accumulator for OneGroup {
     fn update_batch(&mut self, values: &[ArrayRef]) -> OperatorResult<()> {
-        self.0.get_mut().update_batch(values, &vec![0; values[0].len()], None, 1)
+        self.zeros.resize(values[0].len(), 0);
+        self.group.get_mut().update_batch(values, &self.zeros, None, 1)
     }
 
     fn merge_batch(&mut self, states: &[ArrayRef]) -> OperatorResult<()> {
-        self.0.get_mut().merge_batch(states, &vec![0; states[0].len()], 1)
+        self.group.get_mut().merge_batch(states, &vec![0; states[0].len()], 1)
     }
 
     fn state(&mut self) -> OperatorResult<Vec<ScalarValue>> {
-        Ok(vec![ScalarValue::try_from_array(&self.0.get_mut().take_states(EmitTo::All)?, 0)?])
+        Ok(vec![ScalarValue::try_from_array(&self.group.get_mut().take_states(EmitTo::All)?, 0)?])
     }
 
     fn evaluate(&mut self) -> OperatorResult<ScalarValue> {
-        ScalarValue::try_from_array(&self.0.get_mut().evaluate(EmitTo::All)?, 0)
+        ScalarValue::try_from_array(&self.group.get_mut().evaluate(EmitTo::All)?, 0)
     }
 
     fn size(&self) -> usize {
-        self.0.lock().size()
+        self.group.lock().size()
     }
 }
