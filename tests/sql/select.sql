@@ -204,3 +204,14 @@ SELECT K FROM t;
 SELECT 1 SETTINGS no_such_setting = 1;
 -- fails: not a number
 SELECT toInt32(k) FROM t;
+-- With no keys, over several streams of several batches.
+SELECT min(n), max(n) FROM (SELECT number + 5 AS n FROM numbers(30000) UNION ALL SELECT number + 60000 FROM numbers(30000));
+--> 5	89999
+-- A narrow filter on wide rows: matches that are rare at first and then common, over many granules.
+CREATE TABLE wide (n UInt32, flag UInt8, text String, born DateTime) ENGINE = MergeTree ORDER BY n SETTINGS index_granularity = 16;
+INSERT INTO wide SELECT number, number % 500 = 7 OR number BETWEEN 3000 AND 9000, concat('row number ', toString(number)), 0 FROM numbers(20000);
+INSERT INTO wide VALUES (20000, 1, 'last', 1798761600);
+SELECT count(), sum(n), sum(length(text)), max(text), max(born) FROM wide WHERE flag = 1;
+--> 6030	36347196	90455	row number 9507	2027-01-01 00:00:00
+SELECT count(), max(text) FROM wide WHERE flag = 2;
+--> 0	

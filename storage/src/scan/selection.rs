@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
+use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt, stream};
 use rollhouse_config::Table;
 
@@ -15,8 +16,8 @@ use crate::{Batches, Part, Result};
 
 /// The most rows that a batch with no columns stands for, since a reader may compute a value for each.
 const COUNTED_BATCH_ROWS: usize = 1 << 16;
-/// When skip indexes leave no more than one granule in this many, most of those may be false positives.
-const NEEDLE_SHARE: usize = 8;
+/// How many granules the first round of a read in two passes tests. Each later round takes four times as many.
+const FIRST_ROUND_GRANULES: usize = 32;
 
 #[derive(Clone)]
 pub(super) struct Selection {
@@ -24,7 +25,6 @@ pub(super) struct Selection {
     pub part: Arc<Part>,
     /// `None` for all.
     granules: Option<Arc<[usize]>>,
-    seeks_needle: bool,
     /// Out of `whole`.
     share: Range<usize>,
     whole: usize,
@@ -32,15 +32,11 @@ pub(super) struct Selection {
 
 impl Selection {
     pub fn whole(table: &Arc<Table>, part: &Arc<Part>) -> Self {
-        Self { table: table.clone(), part: part.clone(), granules: None, seeks_needle: false, share: 0..1, whole: 1 }
+        Self { table: table.clone(), part: part.clone(), granules: None, share: 0..1, whole: 1 }
     }
 
     pub fn pruned(table: &Arc<Table>, pruned: &Pruned) -> Self {
-        Self {
-            granules: Some(pruned.granules.as_slice().into()),
-            seeks_needle: pruned.granules.len() * NEEDLE_SHARE <= pruned.after_primary_index,
-            ..Self::whole(table, &pruned.part)
-        }
+        Self { granules: Some(pruned.granules.as_slice().into()), ..Self::whole(table, &pruned.part) }
     }
 
     pub fn share(&self, share: Range<usize>, whole: usize) -> Self {
@@ -74,11 +70,8 @@ impl Selection {
             let (columns, coded_strings) = (layout.columns.clone(), layout.filters_before_fold());
             let granules = self.granules(&index);
             let read = Read { part: self.part.clone(), index, granules, columns, coded_strings, memory_bytes };
-            match self.first_pass(&layout)? {
-                Some(tested) => {
-                    let granules = granules_with_matches(read.clone(), &tested, stats.clone()).await?;
-                    counted(Read { granules, ..read }, stats, false).await?
-                }
+            match self.first_pass(&layout, &read)? {
+                Some(tested) => in_two_passes(read, Arc::new(tested), stats, FIRST_ROUND_GRANULES).await?,
                 None => counted(read, stats, true).await?,
             }
         };
@@ -87,8 +80,9 @@ impl Selection {
     }
 
     /// The conditions alone, if it is likely to pay to find the granules that meet them before reading the rest.
-    fn first_pass(&self, layout: &Layout) -> Result<Option<Layout>> {
-        let tested = self.seeks_needle.then(|| layout.conditions_only(&self.table)).transpose()?;
+    fn first_pass(&self, layout: &Layout, read: &Read) -> Result<Option<Layout>> {
+        let may_pay = layout.filters_before_fold() && read.granules.len() > 1;
+        let tested = may_pay.then(|| layout.conditions_only(&self.table)).transpose()?;
         let all_bytes = || self.bytes(&layout.columns);
         Ok(tested.filter(|tested| !tested.columns.is_empty() && 2 * self.bytes(&tested.columns) < all_bytes()))
     }
@@ -117,6 +111,29 @@ async fn counted(read: Read, stats: Arc<ScanStats>, are_rows_new: bool) -> Resul
         stats.count(if are_rows_new { rows } else { 0 }, bytes);
     };
     Ok(read.start().await?.inspect_ok(count).boxed())
+}
+
+/// Reads the granules in which `tested` finds a match, in growing rounds, so that a `LIMIT` can still stop it early.
+/// After a round in which most granules match, the rest is read in one pass.
+fn in_two_passes(
+    mut read: Read,
+    tested: Arc<Layout>,
+    stats: Arc<ScanStats>,
+    round: usize,
+) -> BoxFuture<'static, Result<Batches>> {
+    Box::pin(async move {
+        let later = Read { granules: read.granules.split_off(round.min(read.granules.len())), ..read.clone() };
+        let granules = granules_with_matches(read.clone(), &tested, stats.clone()).await?;
+        let has_paid = 2 * granules.len() <= read.granules.len();
+        let rows = counted(Read { granules, ..read }, stats.clone(), false).await?;
+        let rest = async move {
+            match has_paid && !later.granules.is_empty() {
+                true => in_two_passes(later, tested, stats, round * 4).await,
+                false => counted(later, stats, true).await,
+            }
+        };
+        Ok(rows.chain(stream::once(rest).try_flatten()).boxed())
+    })
 }
 
 /// Reads only the columns of `tested`, so that the others are not fetched for the granules that hold no match.
