@@ -46,6 +46,13 @@ SELECT day, sum(hits), sum(cost) FROM daily GROUP BY day ORDER BY day;
 --> 2027-01-02	5	1
 SELECT site, hits, cost, version FROM daily FINAL;
 --> 1	16	1.75	7
+CREATE TABLE like_daily AS daily ORDER BY day;
+SELECT engine, sorting_key, partition_key FROM system.tables WHERE name = 'like_daily';
+--> SummingMergeTree	day	day
+CREATE TABLE pasted (k UInt8 DEFAULT 1 NOT NULL, x Int8 NULL, u AggregateFunction(1, uniq, UInt64)) ENGINE = MergeTree ORDER BY k;
+INSERT INTO pasted (u) SELECT uniqState(number) FROM numbers(3);
+SELECT k, x, finalizeAggregation(u) FROM pasted;
+--> 1	\N	3
 -- sketch
 SELECT uniq(number), uniq(toString(number % 50000)), quantileTDigest(0.99)(number), quantileTiming(0.5)(number % 5000), median(number) FROM numbers(200000);
 --> 199902	50000	197999.5	2491	99388

@@ -61,6 +61,7 @@ pub struct Codec {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Engine {
+    /// Empty if only the clauses were written.
     pub name: String,
     pub arguments: Vec<Expr>,
     pub partition_by: Option<Expr>,
@@ -88,7 +89,7 @@ impl Display for CreateTable {
         write!(f, "CREATE TABLE {}", self.name)?;
         column_list(f, &self.columns, &self.indexes)?;
         optional_clause(f, "AS", self.like.as_ref())?;
-        optional_clause(f, "ENGINE =", self.engine.as_ref())?;
+        engine_clauses(f, self.engine.as_ref())?;
         optional_clause(f, "COMMENT", self.comment.as_deref().map(quote_string).as_ref())?;
         optional_clause(f, "AS", self.fill.as_ref())
     }
@@ -99,8 +100,15 @@ impl Display for CreateView {
         write!(f, "CREATE MATERIALIZED VIEW {}", self.name)?;
         optional_clause(f, "TO", self.to.as_ref())?;
         column_list(f, &self.columns, &self.indexes)?;
-        optional_clause(f, "ENGINE =", self.engine.as_ref())?;
+        engine_clauses(f, self.engine.as_ref())?;
         write!(f, "{} AS {}", if self.populate { " POPULATE" } else { "" }, self.query)
+    }
+}
+
+fn engine_clauses(f: &mut Formatter<'_>, engine: Option<&Engine>) -> fmt::Result {
+    match engine {
+        Some(unnamed) if unnamed.name.is_empty() => unnamed.fmt(f),
+        named => optional_clause(f, "ENGINE =", named),
     }
 }
 

@@ -66,7 +66,7 @@ impl<'a> ValuesColumn<'a> {
                 self.missing.append(matches!(cell, Cell::Default) || !ty.is_nullable());
                 return Ok(());
             }
-            Cell::Number(digits) if ty.is_number() => self.literals.append_number(digits),
+            Cell::Number(digits) if ty.is_number() || ty.is_temporal() => self.literals.append_number(digits),
             Cell::Number(digits) => return self.compute(&parse_expression(digits)?, context),
             Cell::Expression(ast::Expr::Literal(Literal::String(text)), _) | Cell::String(text) => {
                 self.literals.append_text(text)

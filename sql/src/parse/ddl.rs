@@ -62,7 +62,9 @@ impl Parser<'_> {
         let ColumnList { columns, indexes, primary_key } = self.column_list()?;
         let engine = self.engine(primary_key)?;
         let populate = self.eat("POPULATE");
-        self.refuse(&["DEFINER", "SQL SECURITY"])?;
+        // Whose rights a view runs with. There are no accounts, so every choice means the same.
+        self.clause("DEFINER =", Self::name)?;
+        self.clause("SQL SECURITY", Self::name)?;
         self.expect("AS")?;
         Ok(CreateView { name, if_not_exists, to, columns, indexes, engine, populate, query: self.query()? })
     }
@@ -104,10 +106,7 @@ impl Parser<'_> {
     pub(super) fn column_after_name(&mut self, name: String, start: usize) -> Result<ColumnDefinition> {
         self.refuse(&["ALIAS", "EPHEMERAL"])?;
         let is_typed = !self.token.is("DEFAULT") && !self.token.is("MATERIALIZED");
-        let mut ty = is_typed.then(|| self.column_type()).transpose()?;
-        if !self.eat("NOT NULL") && self.eat("NULL") {
-            ty = ty.map(|ty| ty.nullable());
-        }
+        let ty = is_typed.then(|| self.column_type()).transpose()?;
         let mut column = ColumnDefinition {
             name,
             ty,
@@ -122,6 +121,10 @@ impl Parser<'_> {
                 column.default = Some((DefaultKind::Default, self.expression()?));
             } else if column.default.is_none() && self.eat("MATERIALIZED") {
                 column.default = Some((DefaultKind::Materialized, self.expression()?));
+            } else if self.eat("NULL") {
+                column.ty = column.ty.map(|ty| ty.nullable());
+            } else if self.eat("NOT NULL") {
+                // Says only what the type says already.
             } else if column.comment.is_none() && self.eat("COMMENT") {
                 column.comment = Some(self.string()?);
             } else if column.codecs.is_empty() && self.eat("CODEC (") {
@@ -141,9 +144,9 @@ impl Parser<'_> {
         Ok(Codec { name, arguments: arguments.unwrap_or_default() })
     }
 
-    /// `ENGINE` and its clauses, in any order. Clauses with no `ENGINE` mean MergeTree.
+    /// `ENGINE` and its clauses, in any order. With no `ENGINE`, the name is empty.
     fn engine(&mut self, primary_key: Option<Expr>) -> Result<Option<Engine>> {
-        let bare = Engine { name: "MergeTree".to_owned(), offset: self.offset(), ..Engine::default() };
+        let bare = Engine { offset: self.offset(), ..Engine::default() };
         let mut engine = Engine { primary_key, ..bare.clone() };
         let is_named = self.eat("ENGINE");
         if is_named {

@@ -46,6 +46,10 @@ impl<'a> Parser<'a> {
     }
 
     fn after(&self, phrase: &str) -> Option<Token<'a>> {
+        // Most tries fail at the first letter.
+        if !self.token.text.as_bytes().first()?.eq_ignore_ascii_case(phrase.as_bytes().first()?) {
+            return None;
+        }
         let step = |token: Token, word| token.is(word).then(|| Token::read(self.source, token.end()));
         phrase.split(' ').try_fold(self.token, step)
     }

@@ -46,7 +46,7 @@ fn a_printed_definition_parses_to_the_same_tree() {
         "CREATE TABLE t (a Date, b String TTL a + 1, INDEX i (a, lower(b)) TYPE set(0) GRANULARITY 2, \
          INDEX j b TYPE text(tokenizer = 'splitByNonAlpha')) ORDER BY a TTL a TO DISK 'x', a RECOMPRESS CODEC(ZSTD(9)), \
          a + 1 GROUP BY a, b, a + INTERVAL 2 DAY WHERE b = '' GROUP BY a SET b = max(b), c = 1, a TO VOLUME 'v', a GROUP BY b, a DELETE",
-        "CREATE MATERIALIZED VIEW v ENGINE = MergeTree ORDER BY a POPULATE AS SELECT a FROM t AS x FINAL GROUP BY ALL",
+        "CREATE MATERIALIZED VIEW v ORDER BY a POPULATE DEFINER = default SQL SECURITY DEFINER AS SELECT a FROM t AS x FINAL GROUP BY ALL",
     ] {
         let request = parse_statement(text).unwrap();
         assert_eq!(parse_statement(&printed(&request)).unwrap(), request, "{}", printed(&request));

@@ -157,6 +157,11 @@ impl Parser<'_> {
     }
 
     fn aggregate_signature(&mut self) -> Result<ColumnType> {
+        // ClickHouse prints the version of its own state format, which says nothing about ours.
+        if self.token.kind == Kind::Number {
+            self.advance();
+            self.expect(",")?;
+        }
         let function = self.name()?;
         let parameter = |parser: &mut Self| {
             Ok(match parser.number()? {
