@@ -108,9 +108,8 @@ fn run(command: Command) -> Result<()> {
             Command::Check { files } => check::run(files).await,
         }
     }));
-    // All that matters is committed by now, and a long query must not delay the exit.
-    statements.shutdown_background();
-    io.shutdown_background();
+    // All that matters is committed. Stopping the runtimes would wait for long queries, or take timers from under them.
+    std::mem::forget((io, statements));
     outcome?
 }
 

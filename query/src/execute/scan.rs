@@ -11,6 +11,7 @@ use rollhouse_storage::{Folding, Scan};
 
 use super::{Operator, folding, streams};
 use crate::session::Session;
+use crate::system::Reading;
 use crate::{Error, Result, system};
 
 /// A scan of a stored table and the filters directly above it.
@@ -84,7 +85,9 @@ impl Session<'_> {
         let system = system::find(table).ok_or_else(|| Error::Execution(format!("{table} is not a system table")))?;
         let schema =
             Schema::new(system.columns()?.iter().map(NamedType::arrow_field).collect::<Vec<_>>()).project(columns)?;
-        let (rows, columns) = ((system.read)(self.engine.clone(), self.snapshot.clone()), columns.to_vec());
+        let used = schema.fields().iter().map(|field| field.name().clone()).collect();
+        let rows = (system.read)(Reading { engine: self.engine.clone(), snapshot: self.snapshot.clone(), used });
+        let columns = columns.to_vec();
         let batches = stream::once(rows).map_ok(|rows| rows.batches).try_flatten();
         streams::leaf(Arc::new(schema), [batches.map(move |batch| Ok(batch?.project(&columns)?)).boxed()])
     }

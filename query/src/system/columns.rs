@@ -1,13 +1,10 @@
 //! `system.columns`: the columns of every table, with their sizes.
 
-use std::sync::Arc;
-
 use rollhouse_sql::Expr;
-use rollhouse_storage::Snapshot;
 
-use super::{row, system_table};
+use super::{Reading, row, system_table};
+use crate::Result;
 use crate::describe::describe_column;
-use crate::{Engine, Result};
 
 system_table!("columns");
 
@@ -28,10 +25,12 @@ static COLUMNS: [(&str, &str); 14] = [
     ("compression_codec", "String"),
 ];
 
-async fn read(_: &Engine, snapshot: &Arc<Snapshot>) -> Result<Vec<[String; 14]>> {
+async fn read(Reading { snapshot, used, .. }: &Reading) -> Result<Vec<[String; 14]>> {
     let mut rows = Vec::new();
     for table in snapshot.schema.tables() {
-        let sizes = snapshot.column_bytes(table).await?;
+        // Sizes come from every part's footer, which a client that only lists columns should not have to wait for.
+        let needs_sizes = used.iter().any(|column| column.ends_with("_bytes"));
+        let sizes = if needs_sizes { snapshot.column_bytes(table).await? } else { Vec::new() };
         for (index, column) in table.columns.iter().enumerate() {
             let [.., kind, default, comment, codecs, _] =
                 describe_column(&column.name, &column.ty, table.declaration.columns.get(index));

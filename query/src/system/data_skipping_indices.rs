@@ -1,12 +1,9 @@
 //! `system.data_skipping_indices`: each skip index, its size, and how much it has pruned since the server started.
 
-use std::sync::Arc;
-
 use rollhouse_sql::ast::Commas;
-use rollhouse_storage::Snapshot;
 
-use super::{row, system_table};
-use crate::{Engine, Result};
+use super::{Reading, row, system_table};
+use crate::Result;
 
 system_table!("data_skipping_indices");
 
@@ -27,7 +24,7 @@ static COLUMNS: [(&str, &str); 14] = [
     ("granules_pruned", "UInt64"),
 ];
 
-async fn read(_: &Engine, snapshot: &Arc<Snapshot>) -> Result<Vec<[String; 14]>> {
+async fn read(Reading { snapshot, .. }: &Reading) -> Result<Vec<[String; 14]>> {
     let mut rows = Vec::new();
     for table in snapshot.schema.tables().filter(|table| !table.indexes.is_empty()) {
         for (index, status) in table.indexes.iter().zip(snapshot.index_status(table).await?) {

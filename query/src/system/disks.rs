@@ -1,11 +1,7 @@
 //! `system.disks`: where parts can be kept.
 
-use std::sync::Arc;
-
-use rollhouse_storage::Snapshot;
-
-use super::{row, system_table};
-use crate::{Engine, Result};
+use super::{Reading, row, system_table};
+use crate::Result;
 
 system_table!("disks");
 
@@ -20,7 +16,7 @@ static COLUMNS: [(&str, &str); 8] = [
     ("problem", "String"),
 ];
 
-async fn read(engine: &Engine, _: &Arc<Snapshot>) -> Result<Vec<[String; 8]>> {
+async fn read(Reading { engine, .. }: &Reading) -> Result<Vec<[String; 8]>> {
     let rows = engine.store.disks().into_iter().map(|disk| {
         let (is_broken, problem) = (u8::from(disk.problem.is_some()), disk.problem.unwrap_or_default());
         row![disk.name, disk.path, disk.kind, disk.free_bytes, disk.total_bytes, disk.used_bytes, is_broken, problem]

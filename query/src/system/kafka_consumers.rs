@@ -1,12 +1,9 @@
 //! `system.kafka_consumers`: each source, with its partitions and lag.
 
-use std::sync::Arc;
-
 use rollhouse_formats::quote_string;
-use rollhouse_storage::Snapshot;
 
-use super::{array, row, system_table};
-use crate::{Engine, Result};
+use super::{Reading, array, row, system_table};
+use crate::Result;
 
 system_table!("kafka_consumers");
 
@@ -27,7 +24,7 @@ static COLUMNS: [(&str, &str); 14] = [
     ("num_dead_letters", "UInt64"),
 ];
 
-async fn read(engine: &Engine, snapshot: &Arc<Snapshot>) -> Result<Vec<[String; 14]>> {
+async fn read(Reading { engine, snapshot, .. }: &Reading) -> Result<Vec<[String; 14]>> {
     let rows = engine.sources.status().into_iter().map(|source| {
         let table = snapshot.schema.tables().map(|table| &table.name).find(|name| name.to_string() == source.table);
         let (database, table) = table.map_or(("", source.table.as_str()), |name| (&name.database, &name.name));

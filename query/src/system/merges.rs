@@ -1,12 +1,9 @@
 //! `system.merges`: the merges, rewrites and moves that are running.
 
-use std::sync::Arc;
-
 use rollhouse_formats::quote_string;
-use rollhouse_storage::Snapshot;
 
-use super::{array, row, system_table};
-use crate::{Engine, Result};
+use super::{Reading, array, row, system_table};
+use crate::Result;
 
 system_table!("merges");
 
@@ -21,7 +18,7 @@ static COLUMNS: [(&str, &str); 8] = [
     ("merge_type", "String"),
 ];
 
-async fn read(engine: &Engine, _: &Arc<Snapshot>) -> Result<Vec<[String; 8]>> {
+async fn read(Reading { engine, .. }: &Reading) -> Result<Vec<[String; 8]>> {
     let rows = engine.store.merges().into_iter().map(|merge| {
         row![
             merge.table.database,

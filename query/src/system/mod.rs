@@ -41,7 +41,14 @@ pub(crate) struct SystemTable {
     name: &'static str,
     /// Names and types.
     columns: &'static [(&'static str, &'static str)],
-    pub read: fn(Engine, Arc<Snapshot>) -> BoxFuture<'static, Result<Rows>>,
+    pub read: fn(Reading) -> BoxFuture<'static, Result<Rows>>,
+}
+
+pub(crate) struct Reading {
+    pub engine: Engine,
+    pub snapshot: Arc<Snapshot>,
+    /// The names of the columns that the query uses. Those that are costly to compute can be left at zero otherwise.
+    pub used: Vec<String>,
 }
 
 impl SystemTable {
@@ -60,9 +67,7 @@ macro_rules! system_table {
         pub(super) static TABLE: super::SystemTable = super::SystemTable {
             name: $name,
             columns: &COLUMNS,
-            read: |engine, snapshot| {
-                Box::pin(async move { crate::Rows::from_text(&COLUMNS, read(&engine, &snapshot).await?) })
-            },
+            read: |reading| Box::pin(async move { crate::Rows::from_text(&COLUMNS, read(&reading).await?) }),
         };
     };
 }

@@ -1,11 +1,7 @@
 //! `system.mutations`: the work that old parts still owe to a changed definition. A row goes when its work is done.
 
-use std::sync::Arc;
-
-use rollhouse_storage::Snapshot;
-
-use super::{row, system_table};
-use crate::{Engine, Result};
+use super::{Reading, row, system_table};
+use crate::Result;
 
 system_table!("mutations");
 
@@ -18,7 +14,7 @@ static COLUMNS: [(&str, &str); 6] = [
     ("latest_fail_reason", "String"),
 ];
 
-async fn read(engine: &Engine, _: &Arc<Snapshot>) -> Result<Vec<[String; 6]>> {
+async fn read(Reading { engine, .. }: &Reading) -> Result<Vec<[String; 6]>> {
     let rows = engine.store.mutations().into_iter().map(|work| {
         row![work.table.database, work.table.name, work.command, work.parts_to_do, 0, work.failure.unwrap_or_default()]
     });

@@ -1,16 +1,12 @@
 //! `system.one`: a single row.
 
-use std::sync::Arc;
-
-use rollhouse_storage::Snapshot;
-
-use super::{row, system_table};
-use crate::{Engine, Result};
+use super::{Reading, row, system_table};
+use crate::Result;
 
 system_table!("one");
 
 static COLUMNS: [(&str, &str); 1] = [("dummy", "UInt8")];
 
-async fn read(_: &Engine, _: &Arc<Snapshot>) -> Result<Vec<[String; 1]>> {
+async fn read(_: &Reading) -> Result<Vec<[String; 1]>> {
     Ok(vec![row![0]])
 }

@@ -1,14 +1,11 @@
 //! `system.parts`: the live parts of every table.
 
-use std::sync::Arc;
-
 use chrono::DateTime;
 use rollhouse_formats::quote_string;
-use rollhouse_storage::Snapshot;
 use rollhouse_storage::part_time_range;
 
-use super::{array, row, system_table};
-use crate::{Engine, Result};
+use super::{Reading, array, row, system_table};
+use crate::Result;
 
 system_table!("parts");
 
@@ -37,7 +34,7 @@ static COLUMNS: [(&str, &str); 22] = [
     ("ttl_info.max", "Array(DateTime)"),
 ];
 
-async fn read(_: &Engine, snapshot: &Arc<Snapshot>) -> Result<Vec<[String; 22]>> {
+async fn read(Reading { snapshot, .. }: &Reading) -> Result<Vec<[String; 22]>> {
     let parts =
         snapshot.schema.tables().flat_map(|table| snapshot.parts(table.id).iter().map(move |part| (table, part)));
     let rows = parts.map(|(table, part)| {

@@ -1,11 +1,7 @@
 //! `system.query_log`: the latest statements since the server started.
 
-use std::sync::Arc;
-
-use rollhouse_storage::Snapshot;
-
-use super::{row, system_table};
-use crate::{Engine, Result};
+use super::{Reading, row, system_table};
+use crate::Result;
 
 system_table!("query_log");
 
@@ -23,7 +19,7 @@ static COLUMNS: [(&str, &str); 11] = [
     ("exception", "String"),
 ];
 
-async fn read(engine: &Engine, _: &Arc<Snapshot>) -> Result<Vec<[String; 11]>> {
+async fn read(Reading { engine, .. }: &Reading) -> Result<Vec<[String; 11]>> {
     let rows = engine.query_log.entries().into_iter().map(|entry| {
         row![
             entry.outcome,

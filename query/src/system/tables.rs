@@ -1,13 +1,11 @@
 //! `system.tables`: tables and views. A view with an implicit target is one row.
 
-use std::sync::Arc;
-
 use rollhouse_config::{SYSTEM_DATABASE, Table, View};
 use rollhouse_sql::ast::{Commas, Expr};
 use rollhouse_storage::Snapshot;
 
-use super::{ALL, system_table};
-use crate::{Engine, Result};
+use super::{ALL, Reading, system_table};
+use crate::Result;
 
 static COLUMNS: [(&str, &str); 10] = [
     ("database", "String"),
@@ -24,7 +22,7 @@ static COLUMNS: [(&str, &str); 10] = [
 
 system_table!("tables");
 
-async fn read(_: &Engine, snapshot: &Arc<Snapshot>) -> Result<Vec<[String; 10]>> {
+async fn read(Reading { snapshot, .. }: &Reading) -> Result<Vec<[String; 10]>> {
     let schema = &snapshot.schema;
     let view_row = |view: &View| {
         let own_table = schema.table(&view.name).ok().filter(|table| table.name == view.name);
