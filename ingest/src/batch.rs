@@ -142,8 +142,8 @@ impl BatchBuilder {
         self.counters.rows as usize + self.dead_letters.len() >= self.max_rows || self.has_reached_max_bytes()
     }
 
-    pub fn add_gap(&mut self, partition: &Partition, gap: Gap) {
-        self.add_dead_letter(DeadLetter::for_gap(partition, &gap));
+    pub fn add_gap(&mut self, gap: Gap) {
+        self.add_dead_letter(DeadLetter::for_gap(&gap));
         self.gaps.push(gap);
     }
 

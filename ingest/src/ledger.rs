@@ -1,13 +1,17 @@
-//! A lane's copy of the positions in the catalog, from which it makes the offset moves of each commit.
+//! All that ingestion keeps in the catalog's offsets, and the only module that knows how.
 //!
-//! The id of the topic that an offset belongs to is kept as a second offset, under the topic's name with a suffix
-//! that no topic can have. So both change in one transaction, and both are fenced. What `start_at` stood for is
-//! kept in the same way.
+//! Besides a partition's next offset, that is its topic's id, what `start_at` stood for, and whether a source is
+//! paused. They are offsets too, so that they change in the same transaction and are fenced in the same way. Each has
+//! a suffix after its topic's or source's name, which holds a `#` as no topic's name can.
 
 use std::collections::HashMap;
 
-use rollhouse_storage::{Commit, Error, OffsetMove, PartitionKey, Result, Store};
+use rollhouse_storage::{Error, OffsetMove, PartitionKey, Result, Store};
+use rollhouse_views::Insert;
 
+use crate::Gap;
+use crate::clock::epoch_ms;
+use crate::dead_letters::{self, DeadLetter};
 use crate::kafka::{Partition, TopicId};
 
 const TOPIC_ID_SUFFIX: &str = "#id";
@@ -15,6 +19,8 @@ const TOPIC_ID_SUFFIX: &str = "#id";
 const START_SUFFIX: &str = "#start";
 /// After a topic's name or a pattern: the starts of all the partitions that it then had are stored.
 const SETTLED_SUFFIX: &str = "#settled";
+/// After a source's name, under no cluster and no group: 1 while it is paused.
+const PAUSED_SUFFIX: &str = "#paused";
 
 /// The next offset to read, and the topic that it is an offset of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +68,13 @@ impl Ledger {
         Some(Position { offset: stored("")?, topic_id: stored(TOPIC_ID_SUFFIX).map(TopicId) })
     }
 
+    /// The partitions of `topic` that have a position, from the number `first` on.
+    pub fn positions_from(&self, topic: &str, first: usize) -> impl Iterator<Item = (Partition, Position)> {
+        let keys = self.stored.keys().filter(move |key| key.topic == topic && key.partition as usize >= first);
+        let partitions = keys.map(move |key| Partition { topic: topic.into(), number: key.partition });
+        partitions.filter_map(|partition| self.position(&partition).map(|position| (partition, position)))
+    }
+
     pub fn moves_to<'a>(&self, positions: impl IntoIterator<Item = (&'a Partition, Position)>) -> Vec<OffsetMove> {
         let mut moves = Vec::new();
         for (partition, position) in positions {
@@ -94,10 +107,37 @@ impl Ledger {
     }
 }
 
-/// Commits `offsets` alone. Gives `false` if something else changed first, and nothing was committed.
-pub async fn commit_moves(store: &Store, offsets: Vec<OffsetMove>) -> Result<bool> {
-    match store.commit(Commit { offsets, ..Commit::new(&store.snapshot()) }).await {
+/// Commits `offsets` with the records of the gaps that they pass. Gives `false` if something else changed first, and
+/// nothing was committed.
+pub async fn commit_moves(store: &Store, offsets: Vec<OffsetMove>, source: &str, gaps: &[Gap]) -> Result<bool> {
+    let mut insert = Insert::begin(store);
+    if !gaps.is_empty() {
+        let letters: Vec<_> = gaps.iter().map(DeadLetter::for_gap).collect();
+        let block = dead_letters::block(source, epoch_ms(), &Vec::from_iter(&letters))?;
+        insert.write(insert.prepare(insert.schema().dead_letters(), &block)?).await?;
+    }
+    match insert.commit(offsets).await {
         Err(Error::Conflict(_)) => Ok(false),
         outcome => outcome.map(|()| true),
     }
+}
+
+pub async fn is_paused(store: &Store, source: &str) -> Result<bool> {
+    Ok(pause_flag(store, source).await?.1 == Some(1))
+}
+
+pub async fn set_paused(store: &Store, source: &str, paused: bool) -> Result<()> {
+    loop {
+        let (key, from) = pause_flag(store, source).await?;
+        if commit_moves(store, vec![OffsetMove { key, from, to: paused.into() }], source, &[]).await? {
+            return Ok(());
+        }
+    }
+}
+
+async fn pause_flag(store: &Store, source: &str) -> Result<(PartitionKey, Option<i64>)> {
+    let ledger = Ledger::load(store, "", "").await?;
+    let key = ledger.key(&Partition { topic: source.into(), number: 0 }, PAUSED_SUFFIX);
+    let flag = ledger.stored.get(&key).copied();
+    Ok((key, flag))
 }

@@ -15,7 +15,7 @@ pub struct Originals {
     /// Keys, payloads and headers, which the ranges below point into.
     bytes: Vec<u8>,
     /// Names and values.
-    headers: Vec<[Range<usize>; 2]>,
+    headers: Vec<(Range<usize>, Option<Range<usize>>)>,
     messages: Vec<Original>,
     /// For each message, the row after its last.
     row_ends: Vec<usize>,
@@ -26,7 +26,7 @@ pub struct Originals {
 struct Original {
     offset: i64,
     timestamp_ms: Option<i64>,
-    key: Range<usize>,
+    key: Option<Range<usize>>,
     payload: Range<usize>,
     /// Into `Originals::headers`.
     headers: Range<usize>,
@@ -42,13 +42,11 @@ impl Originals {
             self.bytes.len() - bytes.len()..self.bytes.len()
         };
         let first_header = self.headers.len();
-        self.headers.extend(
-            message.headers.iter().map(|(name, value)| [keep(name.as_bytes()), keep(value.unwrap_or_default())]),
-        );
+        self.headers.extend(message.headers.iter().map(|(name, value)| (keep(name.as_bytes()), value.map(&mut keep))));
         self.messages.push(Original {
             offset: message.offset,
             timestamp_ms: message.timestamp_ms,
-            key: keep(message.key.unwrap_or_default()),
+            key: message.key.map(&mut keep),
             payload: keep(message.payload),
             headers: first_header..self.headers.len(),
         });
@@ -69,9 +67,9 @@ impl Originals {
         let bytes = |range: &Range<usize>| &self.bytes[range.clone()];
         let headers = self.headers[headers.clone()].iter();
         let headers: Vec<_> = headers
-            .map(|[name, value]| (str::from_utf8(bytes(name)).unwrap_or_default(), Some(bytes(value))))
+            .map(|(name, value)| (str::from_utf8(bytes(name)).unwrap_or_default(), value.as_ref().map(bytes)))
             .collect();
-        let (key, payload) = (Some(bytes(key)), bytes(payload));
+        let (key, payload) = (key.as_ref().map(bytes), bytes(payload));
         DeadLetter::new(
             partition,
             &Message { payload, key, offset, timestamp_ms, headers: &headers, ..Message::default() },

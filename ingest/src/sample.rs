@@ -48,7 +48,7 @@ pub async fn sample(
         ..Source::new("sample".into(), TableName::new("system", "sample"))
     };
     let cluster = Arc::new(Cluster::new(brokers, connection).map_err(ControlError::Invalid)?);
-    let consumer = Consumer::new(&source, Reach::default(), false, CancellationToken::new().drop_guard());
+    let consumer = Consumer::new(&source, Reach::default(), CancellationToken::new().drop_guard());
     let consumer = Detached::new(consumer.map_err(ControlError::Invalid)?);
     cluster.log_in(Some(&consumer)).await.map_err(ControlError::Unavailable)?;
     let messages = cluster.ask(move |cluster| {
@@ -125,7 +125,7 @@ fn recent(cluster: &Cluster, consumer: &Consumer, partitions: &[Partition], most
                     }
                 }
                 if is_read {
-                    consumer.unassign(&partition).map_err(|error| cause(&error))?;
+                    consumer.unassign(&partition);
                     unread.remove(&partition);
                 }
             }

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use rollhouse_config::Source;
 
-/// How often `Scaling::observe` is called.
-pub const OBSERVATION_INTERVAL: Duration = Duration::from_secs(1);
+const OBSERVATION_INTERVAL: Duration = Duration::from_secs(1);
 /// A lane fetches, decodes and writes on separate threads.
 const CORES_PER_LANE: usize = 2;
 /// Lanes share `max_batch_bytes`, and more of them must not mean tiny parts.
@@ -24,6 +23,9 @@ pub struct Load {
 }
 
 pub struct Scaling {
+    /// How often `observe` is to be called.
+    pub interval: Duration,
+    easy_messages: u64,
     lanes: usize,
     /// `None` if the number of lanes never changes.
     most_lanes: Option<usize>,
@@ -36,6 +38,8 @@ impl Scaling {
     pub fn new(source: &Source, cores: usize) -> Self {
         let most_lanes = cores.div_ceil(CORES_PER_LANE).min(source.max_batch_bytes / LEAST_BYTES_PER_LANE);
         Self {
+            interval: OBSERVATION_INTERVAL,
+            easy_messages: EASY_MESSAGES,
             lanes: source.consumers.unwrap_or(1).max(1),
             most_lanes: (source.consumers.is_none() && most_lanes > 1).then_some(most_lanes),
             committed_messages: 0,
@@ -58,10 +62,10 @@ impl Scaling {
         let committed =
             load.committed_messages - std::mem::replace(&mut self.committed_messages, load.committed_messages);
         // Lag with no progress is an outage, which more lanes do not help.
-        let busy = load.lag > EASY_MESSAGES && committed > 0;
-        let calm = load.lag <= EASY_MESSAGES && committed <= EASY_MESSAGES;
+        let busy = load.lag > self.easy_messages && committed > 0;
+        let calm = load.lag <= self.easy_messages && committed <= self.easy_messages;
         self.busy_observations =
-            if load.lag > EASY_MESSAGES { self.busy_observations.saturating_add(busy.into()) } else { 0 };
+            if load.lag > self.easy_messages { self.busy_observations.saturating_add(busy.into()) } else { 0 };
         self.calm_observations = if calm { self.calm_observations.saturating_add(1) } else { 0 };
 
         let before = self.lanes;
@@ -75,5 +79,7 @@ impl Scaling {
     }
 }
 
+#[cfg(test)]
+mod lane_tests;
 #[cfg(test)]
 mod tests;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rollhouse_config::{Connection, Registry, Source};
 use rollhouse_storage::Store;
+use tokio::sync::Mutex;
 
 use crate::kafka::Cluster;
 use crate::pool::Pool;
@@ -11,13 +12,15 @@ use crate::registry::RegistryClient;
 
 pub struct Services {
     pub store: Store,
+    /// A replay moves other sources' letters to new parts, where a replay beside it would not look for them.
+    pub replay_turn: Mutex<()>,
     clusters: Pool<(String, Connection), Cluster>,
     registries: Pool<Registry, RegistryClient>,
 }
 
 impl Services {
     pub fn new(store: Store) -> Self {
-        Self { store, clusters: Pool::default(), registries: Pool::default() }
+        Self { store, replay_turn: Mutex::default(), clusters: Pool::default(), registries: Pool::default() }
     }
 
     pub fn cluster(&self, source: &Source) -> Result<Arc<Cluster>, String> {

@@ -1,6 +1,8 @@
 //! Keeps the running sources in step with the config file and the schema, and passes an operator's requests to them.
 
+use std::num::NonZero;
 use std::sync::Arc;
+use std::thread;
 
 use parking_lot::Mutex;
 use rollhouse_config::Config;
@@ -10,8 +12,10 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::SourceStatus;
-use crate::control::{ControlError, Destinations, ReplayReport, Seek, SeekReport, pause, replay};
+use crate::control::{ControlError, Destinations, ReplayReport, Seek, SeekReport, replay};
 use crate::definition::Definition;
+use crate::ledger;
+use crate::scaling::Scaling;
 use crate::services::Services;
 use crate::supervisor::Supervisor;
 
@@ -99,11 +103,8 @@ impl Sources {
         self.unless_stopping(destinations).await?;
         let _hold = supervisor.hold().await?;
         let destinations = self.unless_stopping(Destinations::find(&cluster, source, seek)).await?;
-        let report =
-            destinations.store(&self.0.services.store, &source.group).await.map_err(ControlError::unavailable)?;
-        for (partition, position) in &destinations.positions {
-            supervisor.progress.started(partition, position.offset);
-        }
+        let stored = destinations.store(&self.0.services.store, source, &supervisor.progress).await;
+        let report = stored.map_err(ControlError::unavailable)?;
         tracing::warn!(source = name, repeated = report.repeated, skipped = report.skipped, "offsets moved on request");
         Ok(report)
     }
@@ -132,7 +133,7 @@ impl Sources {
     async fn set_paused(&self, name: &str, paused: bool) -> Result<(), ControlError> {
         let supervisor = self.supervisor(name)?;
         let _hold = supervisor.hold().await?;
-        pause::set_paused(&self.0.services.store, name, paused).await.map_err(ControlError::unavailable)?;
+        ledger::set_paused(&self.0.services.store, name, paused).await.map_err(ControlError::unavailable)?;
         supervisor.progress.set_paused(paused);
         Ok(())
     }
@@ -188,7 +189,9 @@ impl Shared {
         };
         let predecessors: Vec<_> = leaving.iter().filter(is_predecessor).map(|old| old.stopped.clone()).collect();
         let (stop, stopped) = (self.stop.child_token(), CancellationToken::new());
-        let (supervisor, lanes) = Supervisor::new(definition, self.services.clone(), stop.clone());
+        let scaling = Scaling::new(&definition.source, thread::available_parallelism().map_or(1, NonZero::get));
+        let (supervisor, lanes) =
+            Supervisor::new(definition, self.services.clone(), scaling, stop.clone(), self.stop.clone());
         let announce_stop = stopped.clone().drop_guard();
         let task = async move {
             for predecessor in predecessors {

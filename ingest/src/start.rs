@@ -24,8 +24,20 @@ pub enum Known {
     Given(i64),
     /// Stored, or part of a batch that will be.
     Own(Position),
-    /// As `Own`, and the leader has called it out of range.
-    Refused(Position),
+    /// As `Own`, and the leader has refused it. `cut_at` is where the log was cut short, if that is known.
+    Refused {
+        position: Position,
+        cut_at: Option<i64>,
+    },
+}
+
+impl Known {
+    pub fn own_position(self) -> Option<Position> {
+        match self {
+            Self::Nothing | Self::Given(_) => None,
+            Self::Own(position) | Self::Refused { position, .. } => Some(position),
+        }
+    }
 }
 
 pub struct Start {
@@ -38,38 +50,69 @@ pub struct Start {
 
 impl Start {
     pub fn choose(partition: Partition, known: Known, log: Log) -> Self {
-        let (expected, own) = match known {
-            Known::Nothing => (log.start, None),
-            Known::Given(offset) => (offset, None),
-            Known::Own(position) | Known::Refused(position) => (position.offset, Some(position)),
+        let own = known.own_position();
+        let expected = match known {
+            Known::Nothing => log.start,
+            Known::Given(offset) => offset,
+            Known::Own(position) | Known::Refused { position, .. } => position.offset,
         };
-        let topic_id = own.and_then(|own| own.topic_id);
-        let cause = if TopicId::differ(topic_id, log.topic_id) {
-            Some(format!("the topic was deleted and made again; what the old one held from offset {expected} is lost"))
-        } else if expected < log.start {
-            Some(format!("offsets {expected} to {} were removed before they were read", log.start - 1))
-        } else if expected > log.end && matches!(known, Known::Refused(_)) {
-            // The end alone proves nothing: an open transaction holds it back, as does a leader that is catching up.
-            Some(format!("offset {expected} is beyond the log's end, {}: the log was cut short or made again", log.end))
-        } else {
-            None
-        };
-        let gap = cause.map(|cause| Gap {
+        let gap = break_in(log, expected, known).map(|(cause, resumed_at)| Gap {
             topic: partition.topic.to_string(),
             partition: partition.number,
             expected,
-            resumed_at: log.start,
-            reason: format!("{GAP_PREFIX}{cause}{RESUMES}{}", log.start),
+            resumed_at,
+            reason: format!("{GAP_PREFIX}{cause}{RESUMES}{resumed_at}"),
         });
-        let offset = if gap.is_some() { log.start } else { expected };
-        let position = Position { offset, topic_id: log.topic_id.or(topic_id) };
+        let offset = gap.as_ref().map_or(expected, |gap| gap.resumed_at);
+        // An offset beyond the end is not yet known to be one of this log.
+        let topic_id = log.topic_id.filter(|_| gap.is_some() || offset <= log.end);
+        let position = Position { offset, topic_id: topic_id.or(own.and_then(|own| own.topic_id)) };
         Self { partition, position, gap, is_new: own != Some(position) }
     }
 }
 
+/// Why `log` does not go on from `expected`, and where to go on instead.
+fn break_in(log: Log, expected: i64, known: Known) -> Option<(String, i64)> {
+    let topic_id = known.own_position().and_then(|own| own.topic_id);
+    if TopicId::differ(topic_id, log.topic_id) {
+        let cause =
+            format!("the topic was deleted and made again; what the old one held from offset {expected} is lost");
+        return Some((cause, log.start));
+    }
+    if expected < log.start {
+        return Some((
+            format!("offsets {expected} to {} were removed before they were read", log.start - 1),
+            log.start,
+        ));
+    }
+    // The end alone proves nothing: an open transaction holds it back, as does a leader that is catching up.
+    let Known::Refused { cut_at, .. } = known else { return None };
+    let end = cut_at.unwrap_or(log.end);
+    if expected <= end {
+        return None;
+    }
+    let beyond = format!("offset {expected} is beyond the log's end, {end}: the log was cut short");
+    if topic_id.and(log.topic_id).is_none() {
+        return Some((format!("{beyond} or made again"), log.start));
+    }
+    // It is the same log, so its start is stored already. A seek can fetch what is skipped, but nothing takes a
+    // repeated row out of a rollup.
+    let doubt = if cut_at.is_some() { "" } else { ", and any message written since the cut is skipped" };
+    Some((format!("{beyond}{doubt}"), end.max(log.start)))
+}
+
+/// `gap`, when an operator has chosen where to go on.
+pub fn resumed_at(gap: Gap, offset: i64) -> Gap {
+    Gap { reason: format!("{}{RESUMES}{offset}", cause_of(&gap)), resumed_at: offset, ..gap }
+}
+
+fn cause_of(gap: &Gap) -> &str {
+    gap.reason.rsplit_once(RESUMES).map_or(&gap.reason, |(cause, _)| cause)
+}
+
 /// What to tell of a gap at which the source halts.
 pub fn halt_problem(partition: &Partition, gap: &Gap) -> String {
-    let cause = gap.reason.rsplit_once(RESUMES).map_or(&*gap.reason, |(cause, _)| cause);
+    let cause = cause_of(gap);
     format!("{partition} is halted at a {cause}; to go on, seek to offset {}, or turn halt_on_gap off", gap.resumed_at)
 }
 

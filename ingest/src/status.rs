@@ -14,6 +14,7 @@ pub struct SourceStatus {
     /// What keeps the source, or a part of it, from ingesting now, or that it mostly yields dead letters.
     /// It clears by itself with its cause.
     pub problem: Option<String>,
+    pub consumers: usize,
     /// Offsets that the brokers hold and that are not committed here yet, over all partitions.
     pub lag: u64,
     pub counters: Counters,
@@ -32,6 +33,7 @@ impl SourceStatus {
             group: String::new(),
             state: SourceState::Waiting,
             problem: Some(problem.into()),
+            consumers: 0,
             lag: 0,
             counters: Counters::default(),
             partitions: Vec::new(),

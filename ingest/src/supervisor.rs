@@ -1,8 +1,7 @@
 //! Runs a source's lanes: as many as the load calls for, and none while an operator changes what they start from.
 
-use std::num::NonZero;
+use std::future;
 use std::sync::Arc;
-use std::{future, thread};
 
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
@@ -10,11 +9,12 @@ use tokio::time::sleep;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::backoff::Backoff;
-use crate::control::{ControlError, pause};
+use crate::control::ControlError;
 use crate::definition::Definition;
 use crate::lane::Lane;
+use crate::ledger;
 use crate::progress::{Progress, Stage};
-use crate::scaling::{OBSERVATION_INTERVAL, Scaling};
+use crate::scaling::Scaling;
 use crate::services::Services;
 
 type HoldRequest = oneshot::Sender<DropGuard>;
@@ -27,11 +27,14 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    /// The future runs the source until `stop`.
+    /// The future runs the source until `stop`. Short of a `shutdown`, it also lasts until a hold is released, so that
+    /// a source which takes its place starts from what the holder stores.
     pub fn new(
         definition: Definition,
         services: Arc<Services>,
+        scaling: Scaling,
         stop: CancellationToken,
+        shutdown: CancellationToken,
     ) -> (Self, impl Future<Output = ()>) {
         let (progress, definition) = (Arc::new(Progress::new(&definition.source)), Arc::new(definition));
         let (holds, requests) = mpsc::channel(1);
@@ -43,7 +46,7 @@ impl Supervisor {
             services,
             progress: progress.clone(),
         };
-        (Self { definition, progress, holds }, run_lanes(first, requests, stop))
+        (Self { definition, progress, holds }, run_lanes(first, scaling, requests, stop, shutdown))
     }
 
     /// Has the lanes commit what they have in hand, and end. Once the guard is dropped, they start from what is stored.
@@ -56,12 +59,18 @@ impl Supervisor {
 }
 
 /// A change in their number stops them all, since it deals the partitions anew.
-async fn run_lanes(first: Lane, mut holds: mpsc::Receiver<HoldRequest>, stop: CancellationToken) {
+async fn run_lanes(
+    first: Lane,
+    mut scaling: Scaling,
+    mut holds: mpsc::Receiver<HoldRequest>,
+    stop: CancellationToken,
+    shutdown: CancellationToken,
+) {
     let source = &first.definition.source;
-    let mut scaling = Scaling::new(source, thread::available_parallelism().map_or(1, NonZero::get));
     while let Some(is_paused) = stop.run_until_cancelled(is_paused(&first)).await {
         first.progress.set_paused(is_paused);
         let count = if is_paused { 1 } else { scaling.lanes() };
+        first.progress.set_lanes(count);
         let activity = if is_paused { "paused" } else { "reading" };
         tracing::info!(source = source.name, topics = source.topics.join(","), consumers = count, "{activity}");
         let stop_lanes = stop.child_token();
@@ -78,7 +87,7 @@ async fn run_lanes(first: Lane, mut holds: mpsc::Receiver<HoldRequest>, stop: Ca
         if let Some(request) = hold {
             let released = CancellationToken::new();
             request.send(released.clone().drop_guard()).ok();
-            stop.run_until_cancelled(released.cancelled()).await;
+            shutdown.run_until_cancelled(released.cancelled()).await;
         }
     }
     first.progress.stopped();
@@ -87,7 +96,7 @@ async fn run_lanes(first: Lane, mut holds: mpsc::Receiver<HoldRequest>, stop: Ca
 async fn is_paused(lane: &Lane) -> bool {
     let mut backoff = Backoff::default();
     loop {
-        match pause::is_paused(&lane.services.store, &lane.definition.source.name).await {
+        match ledger::is_paused(&lane.services.store, &lane.definition.source.name).await {
             Ok(is_paused) => return is_paused,
             Err(error) => lane.progress.set_problem(lane.index, Stage::Run, error.to_string()),
         }
@@ -100,6 +109,6 @@ async fn lane_count_changed(scaling: &mut Scaling, progress: &Progress) {
         return future::pending().await;
     }
     while !scaling.observe(progress.load()) {
-        sleep(OBSERVATION_INTERVAL).await;
+        sleep(scaling.interval).await;
     }
 }

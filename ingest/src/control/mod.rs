@@ -1,6 +1,5 @@
 //! What an operator can ask of a source, and the answers.
 
-pub(crate) mod pause;
 mod replay;
 mod seek;
 

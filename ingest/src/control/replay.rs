@@ -60,6 +60,7 @@ struct Replacement {
 
 pub async fn replay(services: &Services, definition: &Definition) -> Result<ReplayReport, ControlError> {
     let registry = services.registry(&definition.source).map_err(ControlError::Unavailable)?;
+    let _turn = services.replay_turn.lock().await;
     let last_commit = services.store.snapshot().last_commit;
     let replay = Replay { services, definition, registry, began_ms: epoch_ms() };
     let (mut total, mut done, mut conflicts) = (ReplayReport::default(), HashSet::new(), 0);

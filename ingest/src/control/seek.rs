@@ -6,13 +6,18 @@ use rollhouse_config::Source;
 use rollhouse_storage::Store;
 
 use super::{ControlError, PartitionSeek, Seek, SeekReport, SeekTarget};
+use crate::Gap;
 use crate::kafka::{Cluster, Partition, TopicId};
 use crate::ledger::{Ledger, Position, commit_moves};
+use crate::progress::Progress;
+use crate::start::{Known, Log, Start, resumed_at};
 use crate::topics::Topics;
 
 pub struct Destinations {
     cluster_id: String,
-    pub positions: Vec<(Partition, Position)>,
+    positions: Vec<(Partition, Position)>,
+    /// One for each position.
+    logs: Vec<Log>,
 }
 
 impl Destinations {
@@ -25,20 +30,43 @@ impl Destinations {
             topics.names.retain(|name, _| seek.topic.as_deref().is_none_or(|wanted| wanted == &**name));
             let mut partitions = topics.partitions(cluster)?;
             partitions.retain(|(partition, _)| seek.partition.is_none_or(|wanted| wanted == partition.number));
-            Ok(positions(cluster, partitions, &seek).map(|positions| Self { cluster_id, positions }))
+            let (partitions, topic_ids): (Vec<_>, Vec<_>) = partitions.into_iter().unzip();
+            let bounds =
+                cluster.log_starts(&partitions).and_then(|starts| Ok((starts, cluster.log_ends(&partitions)?)));
+            let (starts, ends) = bounds.map_err(cannot_get_offsets)?;
+            let logs = starts.into_iter().zip(ends).zip(topic_ids);
+            let logs: Vec<_> = logs.map(|((start, end), topic_id)| Log { start, end, topic_id }).collect();
+            Ok(positions(cluster, partitions, &logs, &seek).map(|positions| Self { cluster_id, positions, logs }))
         });
         found.await.map_err(ControlError::Unavailable)?
     }
 
     /// All in one commit. A batch that was read from the old offsets can no longer be committed after it.
-    pub async fn store(&self, store: &Store, group: &str) -> rollhouse_storage::Result<SeekReport> {
+    pub async fn store(
+        &self,
+        store: &Store,
+        source: &Source,
+        progress: &Progress,
+    ) -> rollhouse_storage::Result<SeekReport> {
         loop {
-            let ledger = Ledger::load(store, &self.cluster_id, group).await?;
+            let ledger = Ledger::load(store, &self.cluster_id, &source.group).await?;
             let moves = ledger.moves_to(self.positions.iter().map(|(partition, position)| (partition, *position)));
-            if commit_moves(store, moves).await? {
+            let gaps = self.gaps_passed(&ledger, progress);
+            if commit_moves(store, moves, &source.name, &gaps).await? {
+                progress.recorded_gaps(&gaps);
+                self.positions.iter().for_each(|(partition, to)| progress.stands_at(partition, to.offset, None));
                 return Ok(self.report(&ledger));
             }
         }
+    }
+
+    /// Those that a partition is halted at, and those that no lane has come to yet.
+    fn gaps_passed(&self, before: &Ledger, progress: &Progress) -> Vec<Gap> {
+        let gaps = self.positions.iter().zip(&self.logs).filter_map(|((partition, to), log)| {
+            let unmet = || Start::choose(partition.clone(), Known::Own(before.position(partition)?), *log).gap;
+            progress.halted_at(partition).or_else(unmet).map(|gap| resumed_at(gap, to.offset))
+        });
+        gaps.collect()
     }
 
     fn report(&self, before: &Ledger) -> SeekReport {
@@ -63,25 +91,24 @@ impl Destinations {
 
 fn positions(
     cluster: &Cluster,
-    chosen: Vec<(Partition, Option<TopicId>)>,
+    partitions: Vec<Partition>,
+    logs: &[Log],
     seek: &Seek,
 ) -> Result<Vec<(Partition, Position)>, ControlError> {
-    if chosen.is_empty() {
+    if partitions.is_empty() {
         let partition = seek.partition.map(|number| format!(" {number}")).unwrap_or_default();
         let topic = seek.topic.as_ref().map_or("any topic".into(), |topic| format!("a topic '{topic}'"));
         return Err(ControlError::Invalid(format!("the source reads no partition{partition} of {topic}")));
     }
-    let (partitions, topic_ids): (Vec<_>, Vec<_>) = chosen.into_iter().unzip();
-    let unavailable = |cause| ControlError::Unavailable(format!("cannot get offsets from the brokers: {cause}"));
     let offsets = match seek.to {
-        SeekTarget::Start(start) => cluster.offsets_at(&partitions, start).map_err(unavailable)?,
+        SeekTarget::Start(start) => {
+            cluster.offsets_at(&partitions, start).map_err(cannot_get_offsets).map_err(ControlError::Unavailable)?
+        }
         SeekTarget::Offset(offset) => {
-            let [partition] = &partitions[..] else {
+            let ([partition], &[Log { start, end, .. }]) = (&partitions[..], logs) else {
                 let message = "an offset belongs to one partition: say which, with `topic` and `partition`";
                 return Err(ControlError::Invalid(message.into()));
             };
-            let start = cluster.log_starts(&partitions).map_err(unavailable)?[0];
-            let end = cluster.log_ends(&partitions).map_err(unavailable)?[0];
             if !(start..=end).contains(&offset) {
                 let message = format!("{partition} has no offset {offset}: choose one from {start} to {end}");
                 return Err(ControlError::Invalid(message));
@@ -89,6 +116,10 @@ fn positions(
             vec![offset]
         }
     };
-    let positions = offsets.into_iter().zip(topic_ids).map(|(offset, topic_id)| Position { offset, topic_id });
+    let positions = offsets.into_iter().zip(logs).map(|(offset, log)| Position { offset, topic_id: log.topic_id });
     Ok(partitions.into_iter().zip(positions).collect())
+}
+
+fn cannot_get_offsets(cause: String) -> String {
+    format!("cannot get offsets from the brokers: {cause}")
 }

@@ -51,10 +51,10 @@ pub fn cause(error: &KafkaError) -> String {
     error.rdkafka_error_code().map_or_else(|| error.to_string(), |code| code.to_string())
 }
 
-/// librdkafka's own cluster, which tests and demos run on, leaves the checksum of its transaction markers at zero.
-/// No Kafka broker does, and a marker's size is fixed, so damage is not taken for this.
-pub fn is_marker_without_checksum(failure: &str) -> bool {
-    failure.contains("(66 bytes) failed CRC32C check (original 0x0 ")
+/// Where a new leader's log stops agreeing with what was fetched. The library tells it only in its words on the refusal.
+pub fn truncation_offset(refusal: &str) -> Option<i64> {
+    let (_, rest) = refusal.split_once("log truncation detected at ")?.1.split_once("broker end offset is ")?;
+    rest.split(' ').next()?.parse().ok()
 }
 
 fn partition_list<'a>(entries: impl IntoIterator<Item = (&'a Partition, Offset)>) -> KafkaResult<TopicPartitionList> {

@@ -28,7 +28,7 @@ pub fn cluster(brokers: &str, connection: &Connection) -> ClientConfig {
     completed(ClientConfig::new(), brokers, connection)
 }
 
-pub fn consumer(source: &Source, reach: Reach, verify_checksums: bool) -> ClientConfig {
+pub fn consumer(source: &Source, reach: Reach) -> ClientConfig {
     // Some brokers sit out the whole wait even when a message arrives, so it has to be a small part of the interval.
     let fetch_wait = (source.flush_interval / 4).clamp(Duration::from_millis(10), Duration::from_millis(250));
     let fetch_bytes = fetch_bytes(reach, &source.connection).to_string();
@@ -36,7 +36,7 @@ pub fn consumer(source: &Source, reach: Reach, verify_checksums: bool) -> Client
     defaults
         // The group is never joined. This bounds how long offsets sent to it wait for a missing coordinator.
         .set("session.timeout.ms", "10000")
-        .set("check.crcs", verify_checksums.to_string())
+        .set("check.crcs", "true")
         .set("fetch.wait.max.ms", fetch_wait.as_millis().to_string())
         .set("fetch.max.bytes", &fetch_bytes)
         .set("max.partition.fetch.bytes", &fetch_bytes)

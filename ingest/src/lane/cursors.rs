@@ -76,7 +76,7 @@ impl Cursors {
     pub fn halt(&mut self, consumer: &Consumer, index: usize) -> KafkaResult<()> {
         let cursor = &mut self.cursors[index];
         cursor.is_halted = true;
-        consumer.unassign(&cursor.partition)?;
+        consumer.unassign(&cursor.partition);
         // A pause would outlast the assignment.
         if self.turns.leave(index) { consumer.resume([&cursor.partition]) } else { Ok(()) }
     }

@@ -36,6 +36,7 @@ pub async fn settled_ledger(
             Ok(ledger.moves_to_settle(&entry, unread.iter().zip(offsets)))
         });
         // If another lane was quicker, its starts hold.
-        commit_moves(store, moves.await?).await.map_err(|error| format!("cannot store where to start: {error}"))?;
+        let stored = commit_moves(store, moves.await?, &source.name, &[]).await;
+        stored.map_err(|error| format!("cannot store where to start: {error}"))?;
     }
 }

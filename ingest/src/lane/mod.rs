@@ -59,8 +59,6 @@ pub struct Lane {
 enum Restart {
     /// A row failed after decoding, and its message is needed for the dead letter.
     KeepOriginals,
-    /// The brokers do not fill checksums in.
-    SkipChecksums,
     /// The table or a topic is no longer the one that the run started with.
     Outdated,
     Failed(String),
@@ -70,13 +68,6 @@ impl Restart {
     fn failed(cause: impl Display) -> Self {
         Self::Failed(cause.to_string())
     }
-}
-
-/// What earlier runs have found to be needed.
-#[derive(Clone, Copy, Default)]
-struct Lessons {
-    keep_originals: bool,
-    skip_checksums: bool,
 }
 
 /// The clients of one run.
@@ -89,12 +80,12 @@ struct Clients {
 impl Lane {
     pub async fn run_until(self, stop: CancellationToken) {
         let mut backoff = Backoff::default();
-        let mut lessons = Lessons::default();
+        let mut keep_originals = false;
         while !stop.is_cancelled() {
             let began = Instant::now();
             let (lane, stop_run) = (self.clone(), stop.clone());
             // As a task of its own, so that a panic ends only this run.
-            let outcome = tokio::spawn(async move { lane.run(lessons, stop_run).await }).await;
+            let outcome = tokio::spawn(async move { lane.run(keep_originals, stop_run).await }).await;
             self.progress.clear_problem(self.index, Stage::Write);
             self.progress.clear_problem(self.index, Stage::Registry);
             if began.elapsed() >= SETTLING_TIME {
@@ -103,12 +94,8 @@ impl Lane {
             match outcome.unwrap_or_else(|panic| Err(Restart::Failed(format!("internal error, restarting: {panic}")))) {
                 Ok(()) => return,
                 Err(Restart::KeepOriginals) => {
-                    lessons.keep_originals = true;
+                    keep_originals = true;
                     continue;
-                }
-                Err(Restart::SkipChecksums) => {
-                    tracing::warn!(source = self.source().name, "the brokers write no checksums; no longer checking");
-                    lessons.skip_checksums = true;
                 }
                 Err(Restart::Outdated) => {}
                 Err(Restart::Failed(problem)) => self.progress.set_problem(self.index, Stage::Run, problem),
@@ -121,17 +108,16 @@ impl Lane {
         &self.definition.source
     }
 
-    async fn run(&self, lessons: Lessons, stop: CancellationToken) -> Result<(), Restart> {
+    async fn run(&self, keep_originals: bool, stop: CancellationToken) -> Result<(), Restart> {
         let cluster = self.services.cluster(self.source()).map_err(Restart::Failed)?;
         let registry = self.services.registry(self.source()).map_err(Restart::Failed)?;
         let Some((ledger, reach)) = stop.run_until_cancelled(self.connect(&cluster)).await else { return Ok(()) };
         let schema = self.services.store.snapshot().schema.clone();
         let columns = schema.source_columns(&*self.definition.table(&schema).map_err(Restart::Failed)?);
         let builder =
-            BatchBuilder::new(&columns, self.source(), self.count, lessons.keep_originals).map_err(Restart::Failed)?;
+            BatchBuilder::new(&columns, self.source(), self.count, keep_originals).map_err(Restart::Failed)?;
         let closed = CancellationToken::new();
-        let consumer = Consumer::new(self.source(), reach, !lessons.skip_checksums, closed.clone().drop_guard())
-            .map_err(Restart::Failed)?;
+        let consumer = Consumer::new(self.source(), reach, closed.clone().drop_guard()).map_err(Restart::Failed)?;
         {
             let clients = Clients { cluster, consumer: Arc::new(Detached::new(consumer)) };
             let (batch_sender, batches) = mpsc::channel(1);

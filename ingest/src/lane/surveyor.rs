@@ -11,7 +11,7 @@ use super::reader::{Halt, ReaderHandle};
 use super::{Clients, Lane, Restart};
 use crate::backoff::Backoff;
 use crate::kafka::{Partition, TopicId, TopicLayout, TopicTrouble, cause, run_detached};
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, commit_moves};
 use crate::progress::Stage;
 use crate::start::{Known, Log, Start, halt_problem};
 use crate::topics::Topics;
@@ -36,12 +36,14 @@ struct Failure {
 struct Findings {
     /// Each with its leader.
     starts: Vec<(Start, i32)>,
+    /// Partitions that a topic had before it was made again. No reader will meet their gaps.
+    vanished: Vec<Start>,
     problems: Vec<String>,
 }
 
 impl Findings {
     fn of_problem(problem: String) -> Self {
-        Self { starts: Vec::new(), problems: vec![problem] }
+        Self { problems: vec![problem], ..Self::default() }
     }
 }
 
@@ -79,6 +81,9 @@ impl Surveyor {
                 Err(problem) => (Findings::of_problem(problem.clone()), self),
             };
             if !self.lane.is_paused {
+                if !findings.vanished.is_empty() {
+                    return self.record_vanished(findings.vanished).await;
+                }
                 reader.start(findings.starts);
             }
             let pause = if findings.problems.is_empty() {
@@ -103,10 +108,20 @@ impl Surveyor {
         }
     }
 
-    fn halted(&mut self, Halt { partition, position, failure }: Halt) {
-        let known = if failure.is_some() { Known::Own(position) } else { Known::Refused(position) };
-        if let Some(failure) = failure {
-            let problem = format!("cannot read {partition} at offset {}: {failure}", position.offset);
+    /// The run ends with this, since its ledgers no longer match the catalog.
+    async fn record_vanished(&self, vanished: Vec<Start>) -> Restart {
+        let moves = self.ledger.moves_to(vanished.iter().map(|start| (&start.partition, start.position)));
+        let gaps: Vec<_> = vanished.into_iter().filter_map(|start| start.gap).collect();
+        match commit_moves(&self.lane.services.store, moves, &self.lane.source().name, &gaps).await {
+            Ok(true) => self.lane.progress.recorded_gaps(&gaps),
+            Ok(false) => {}
+            Err(error) => return Restart::Failed(format!("cannot record a gap: {error}")),
+        }
+        Restart::Outdated
+    }
+
+    fn halted(&mut self, Halt { partition, known, failure }: Halt) {
+        if let Some(problem) = failure {
             self.failures.insert(partition.clone(), Failure { problem, since: Instant::now() });
         }
         self.partitions.insert(partition, Reading::Halted(known));
@@ -143,13 +158,19 @@ impl Surveyor {
                 Err(problem) => return Ok(Findings::of_problem(problem)),
             };
             self.lane.progress.saw_partition_count(topic, partitions.len());
-            for (partition, leader) in partitions {
-                if (first_lane + partition.number as usize) % self.lane.count != self.lane.index {
-                    continue;
+            let mut readings = self.partitions.iter().filter(|(partition, _)| partition.topic == *topic);
+            if readings.any(|(_, reading)| TopicId::differ(reading.topic_id(), id)) {
+                return Err(Restart::Outdated);
+            }
+            let is_own =
+                |partition: &Partition| (first_lane + partition.number as usize) % self.lane.count == self.lane.index;
+            for (partition, position) in self.ledger.positions_from(topic, partitions.len()) {
+                if is_own(&partition) && TopicId::differ(position.topic_id, id) {
+                    let empty = Log { start: 0, end: 0, topic_id: id };
+                    findings.vanished.push(Start::choose(partition, Known::Own(position), empty));
                 }
-                if self.partitions.get(&partition).is_some_and(|reading| TopicId::differ(reading.topic_id(), id)) {
-                    return Err(Restart::Outdated);
-                }
+            }
+            for (partition, leader) in partitions.into_iter().filter(|(partition, _)| is_own(partition)) {
                 match leader {
                     Some(leader) => by_leader.entry(leader).or_default().push((partition, id)),
                     None => findings.problems.push(format!("{partition} has no leader")),
@@ -203,7 +224,11 @@ impl Surveyor {
             let log = Log { start: log_starts[index], end: ends[index], topic_id: topic_ids[index] };
             let start = Start::choose(partition.clone(), known, log);
             if let Some(gap) = start.gap.as_ref().filter(|_| self.lane.source().halt_on_gap) {
-                self.lane.progress.started(&partition, gap.expected);
+                self.lane.progress.stands_at(&partition, gap.expected, Some(gap.clone()));
+                // A log that was cut short may grow past the offset again, and is then no more whole than it is now.
+                if let Some(Reading::Halted(Known::Refused { cut_at, .. })) = self.partitions.get_mut(&partition) {
+                    *cut_at = cut_at.or(Some(log.end));
+                }
                 findings.problems.push(halt_problem(&partition, gap));
                 continue;
             }
@@ -211,7 +236,7 @@ impl Surveyor {
                 failure.since = Instant::now();
             }
             if self.partitions.insert(partition, Reading::Started { topic_id: start.position.topic_id }).is_none() {
-                self.lane.progress.started(&start.partition, start.position.offset);
+                self.lane.progress.stands_at(&start.partition, start.position.offset, None);
             }
             findings.starts.push((start, leader));
         }
@@ -251,8 +276,7 @@ impl Reading {
     fn topic_id(&self) -> Option<TopicId> {
         match self {
             Self::Started { topic_id } => *topic_id,
-            Self::Halted(Known::Own(position) | Known::Refused(position)) => position.topic_id,
-            Self::Halted(Known::Nothing | Known::Given(_)) => None,
+            Self::Halted(known) => known.own_position()?.topic_id,
         }
     }
 }

@@ -43,15 +43,18 @@ impl SourceMetrics {
         }
     }
 
-    pub fn committed(&self, counters: Counters, gaps: usize) {
+    pub fn committed(&self, counters: Counters) {
         self.messages.increment(counters.messages);
         self.rows.increment(counters.rows);
         self.bytes.increment(counters.bytes);
         self.dead_letters.increment(counters.dead_letters);
         self.tombstones.increment(counters.tombstones);
         self.unknown_keys.increment(counters.unknown_keys);
-        self.gaps.increment(gaps as u64);
         self.last_commit.set(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default());
+    }
+
+    pub fn recorded_gaps(&self, gaps: usize) {
+        self.gaps.increment(gaps as u64);
     }
 
     pub fn show(&self, lag: u64, is_waiting: bool) {

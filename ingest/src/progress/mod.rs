@@ -39,6 +39,7 @@ pub struct Progress {
 struct State {
     is_stopped: bool,
     is_paused: bool,
+    lanes: usize,
     problems: BTreeMap<(Stage, usize), Problem>,
     partitions: BTreeMap<Partition, Extent>,
     counters: Counters,
@@ -71,6 +72,7 @@ impl Reminder {
 struct Extent {
     committed: Option<i64>,
     log_end: i64,
+    halted_at: Option<Gap>,
 }
 
 impl Extent {
@@ -124,6 +126,10 @@ impl Progress {
         self.update(|state| state.is_paused = is_paused);
     }
 
+    pub fn set_lanes(&self, count: usize) {
+        self.update(|state| state.lanes = count);
+    }
+
     pub fn replayed(&self, report: ReplayReport) {
         self.update(|state| state.rejections.mended(report.replayed));
     }
@@ -136,26 +142,41 @@ impl Progress {
         });
     }
 
-    pub fn started(&self, partition: &Partition, offset: i64) {
-        self.update(|state| state.partitions.entry(partition.clone()).or_default().committed = Some(offset));
+    /// `halted_at` is the gap that keeps the partition at `offset`, if one does.
+    pub fn stands_at(&self, partition: &Partition, offset: i64, halted_at: Option<Gap>) {
+        self.update(|state| {
+            let extent = state.partitions.entry(partition.clone()).or_default();
+            (extent.committed, extent.halted_at) = (Some(offset), halted_at);
+        });
+    }
+
+    pub fn halted_at(&self, partition: &Partition) -> Option<Gap> {
+        self.state.lock().partitions.get(partition)?.halted_at.clone()
+    }
+
+    pub fn recorded_gaps(&self, gaps: &[Gap]) {
+        self.metrics.recorded_gaps(gaps.len());
+        for gap in gaps {
+            tracing::error!(source = self.source.name, topic = gap.topic, partition = gap.partition, "{}", gap.reason);
+        }
+        self.update(|state| {
+            state.gaps.extend(gaps.iter().cloned());
+            state.gaps.drain(..state.gaps.len().saturating_sub(GAPS_SHOWN));
+        });
     }
 
     pub fn committed(&self, lane: usize, batch: &Batch, counters: Counters) {
         let source = &self.source.name;
-        self.metrics.committed(counters, batch.gaps.len());
+        self.metrics.committed(counters);
+        self.recorded_gaps(&batch.gaps);
         self.update(|state| {
             state.counters += counters;
             state.rejections.observe(counters.messages - counters.tombstones, counters.dead_letters);
             for advance in &batch.advances {
                 let extent = state.partitions.entry(advance.partition.clone()).or_default();
-                *extent =
-                    Extent { committed: Some(advance.to.offset), log_end: advance.log_end.unwrap_or(extent.log_end) };
+                extent.committed = Some(advance.to.offset);
+                extent.log_end = advance.log_end.unwrap_or(extent.log_end);
             }
-            for gap in &batch.gaps {
-                tracing::error!(source, topic = gap.topic, partition = gap.partition, "{}", gap.reason);
-                state.gaps.push_back(gap.clone());
-            }
-            state.gaps.drain(..state.gaps.len().saturating_sub(GAPS_SHOWN));
             if counters.dead_letters > 0 && state.dead_letters_logged.is_due() {
                 let so_far = state.counters.dead_letters;
                 tracing::warn!(source, so_far, "messages were rejected; system.dead_letters has each, with its reason");
@@ -210,6 +231,7 @@ impl Progress {
                 SourceState::Running
             },
             problem: (!problems.is_empty()).then(|| problems.join("; ")),
+            consumers: state.lanes,
             lag: state.lag(),
             counters: state.counters,
             partitions: partitions.collect(),

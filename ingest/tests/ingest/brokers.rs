@@ -40,6 +40,10 @@ impl Brokers {
         self.owner.client().mock_cluster().unwrap()
     }
 
+    pub fn cluster_id(&self) -> String {
+        self.owner.client().fetch_cluster_id(PATIENCE).unwrap()
+    }
+
     pub fn producer(&self, settings: &[(&str, &str)]) -> Sender {
         let mut config = ClientConfig::new();
         for (name, value) in settings {

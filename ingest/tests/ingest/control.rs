@@ -1,8 +1,11 @@
-//! Pause, resume, seek and replay.
+//! Pause, resume and seek.
+
+use std::pin::pin;
+use std::time::Duration;
 
 use rollhouse_config::{Source, StartAt};
-use rollhouse_formats::Mapping;
-use rollhouse_ingest::{ControlError, ReplayReport, Seek, SeekTarget, SourceState};
+use rollhouse_ingest::{ControlError, Seek, SeekTarget, SourceState, SourceStatus};
+use tokio::time::timeout;
 
 use crate::brokers::{Brokers, TOPIC};
 use crate::node::{DEAD_LETTERS, EVENTS, Node, all, committed, config, problem, source, status, until};
@@ -68,71 +71,78 @@ async fn a_source_halts_at_a_gap_until_it_is_moved() {
     committed(&sources, 10).await;
     sources.shutdown().await;
     assert_eq!(node.numbers().await, all([0..10, 50..60]));
-}
-
-#[tokio::test]
-async fn rival_replays_store_each_mended_message_once_and_keep_all_else() {
-    let (brokers, node) = (Brokers::new(1), Node::new(EVENTS).await);
-    brokers.send_texts(&["removed"]);
-    brokers.remove_before(1);
-    brokers.set_group_offset(0, 0);
-    let wrapped: Vec<_> = (0..60).map(|n| format!(r#"{{"body":{{"n":{n}}}}}"#)).collect();
-    brokers.send_texts(&wrapped.iter().map(String::as_str).chain([r#"{"body":{"n":"x"}}"#]).collect::<Vec<_>>());
-    let small = Source { max_batch_rows: 20, ..source(&brokers) };
-    node.ingest(Source { name: "other".into(), group: "other".into(), ..source(&brokers) }, 61).await;
-    node.store.optimize(&node.table(DEAD_LETTERS), None).await.unwrap();
-    let sources = node.start(small.clone());
-    let rejected = committed(&sources, 61).await;
-    assert!(rejected.problem.unwrap().contains("61 of the last 61 messages became dead letters"));
-    node.store.optimize(&node.table(DEAD_LETTERS), None).await.unwrap();
-    assert_eq!(sources.replay("events").await, Ok(ReplayReport { replayed: 0, rows: 0, still_bad: 61 }));
-
-    sources.configure(config(Source { mapping: Mapping { root: vec!["body".into()], ..Mapping::default() }, ..small }));
-    let (first, second) = tokio::join!(sources.replay("events"), sources.replay("events"));
-    assert_eq!(first.unwrap().rows + second.unwrap().rows, 60);
-    sources.shutdown().await;
-    assert_eq!(node.numbers().await, all(Some(0..60)));
-    let left = node.rows(DEAD_LETTERS, &["source", "offset", "reason"]).await;
-    assert_eq!(left.len(), 2 + 61);
-    assert!(
-        left[0].starts_with("events 0 gap:") && left[1].starts_with("events 61") && left[1].contains('x'),
-        "{left:?}"
+    assert_eq!(sources.status()[0].gaps.len(), 1);
+    assert_eq!(
+        node.rows(DEAD_LETTERS, &["offset", "reason"]).await,
+        ["10 gap: offsets 10 to 49 were removed before they were read; reading resumes at offset 50"]
     );
 }
 
 #[tokio::test]
-async fn a_message_that_a_view_failed_on_is_replayed_with_its_time_and_headers() {
-    let brokers = Brokers::new(1);
-    let node = Node::new(
-        "CREATE TABLE events (text String, _timestamp_ms DateTime64(3), _headers Map(String, String))
-           ENGINE = MergeTree ORDER BY text;
-         CREATE TABLE numbers (n Int64) ENGINE = Null;
-         CREATE MATERIALIZED VIEW strict TO numbers AS SELECT toInt64(text) AS n FROM events",
-    )
-    .await;
-    brokers.send_at(5000, br#"{"text":"1"}"#, &[("trace", b"a")]);
-    brokers.send_at(6000, br#"{"text":"x"}"#, &[("trace", b"b"), ("trace", b"c")]);
+async fn a_seek_records_a_gap_that_opened_during_a_pause() {
+    let (brokers, node) = (Brokers::new(1), Node::new(EVENTS).await);
+    brokers.send_numbers(TOPIC, 1, 0..10);
     let sources = node.start(source(&brokers));
-    committed(&sources, 2).await;
-    assert_eq!(node.rows(DEAD_LETTERS, &["headers", "encoding"]).await, ["{trace: b, trace: c} utf-8"]);
-    assert_eq!(sources.replay("events").await.unwrap().still_bad, 1);
-    node.define("DROP VIEW strict").await;
-    assert_eq!(sources.replay("events").await, Ok(ReplayReport { replayed: 1, rows: 1, still_bad: 0 }));
+    committed(&sources, 10).await;
+    sources.pause("events").await.unwrap();
+    brokers.send_numbers(TOPIC, 1, 10..50);
+    brokers.send_numbers(TOPIC, 1, 50..60);
+    brokers.remove_before(50);
+    for _ in 0..2 {
+        sources.seek("events", to(SeekTarget::Offset(55), None)).await.unwrap();
+    }
     sources.shutdown().await;
     assert_eq!(
-        node.rows("events", &["text", "_timestamp_ms", "_headers"]).await,
-        ["1 1970-01-01T00:00:05Z {trace: a}", "x 1970-01-01T00:00:06Z {trace: b, trace: c}"]
+        node.rows(DEAD_LETTERS, &["reason"]).await,
+        ["gap: offsets 10 to 49 were removed before they were read; reading resumes at offset 55"]
     );
-    assert_eq!(node.rows(DEAD_LETTERS, &["reason"]).await, [""; 0]);
 }
 
 #[tokio::test]
-async fn good_messages_clear_the_problem_of_mostly_dead_letters() {
+async fn a_pause_that_a_reload_overtakes_holds_for_the_new_source() {
     let (brokers, node) = (Brokers::new(1), Node::new(EVENTS).await);
-    brokers.send_texts(&["text"; 30]);
     let sources = node.start(source(&brokers));
-    assert_eq!(problem(&sources, "became dead letters").await.state, SourceState::Running);
-    brokers.send_numbers(TOPIC, 1, 0..30);
-    assert_eq!(committed(&sources, 60).await.problem, None);
+    committed(&sources, 0).await;
+    let exclusive = node.store.exclusive().await;
+    let mut pause = pin!(sources.pause("events"));
+    // Neither wait can fail the test. They give the wrong order of events time to happen.
+    assert!(timeout(Duration::from_millis(300), &mut pause).await.is_err());
+    sources.configure(config(Source { max_batch_rows: 7, ..source(&brokers) }));
+    timeout(Duration::from_millis(300), status(&sources, |status| status.consumers > 0)).await.ok();
+    drop(exclusive);
+    if pause.await.is_ok() {
+        status(&sources, |status| status.state == SourceState::Paused).await;
+    }
     sources.shutdown().await;
+}
+
+#[tokio::test]
+async fn four_consumers_lose_and_repeat_nothing_while_all_else_changes() {
+    const ROUNDS: i64 = 8;
+    let (brokers, node) = (Brokers::of(2, 7), Node::new(EVENTS).await);
+    let with = |max_batch_rows| Source { consumers: Some(4), max_batch_rows, ..source(&brokers) };
+    let sources = node.start(with(100));
+    for round in 0..ROUNDS {
+        let stored = || node.part_rows().iter().sum::<u64>();
+        let before = stored();
+        brokers.send_numbers(TOPIC, 7, round * 1500..(round + 1) * 1500);
+        brokers.send_texts(&["bad"]);
+        until(|| (stored() > before).then_some(()).ok_or_else(|| format!("{:#?}", sources.status()))).await;
+        match round % 4 {
+            0 => sources.configure(config(with(101 + round as usize))),
+            1 => {
+                node.define(&format!(
+                    "CREATE MATERIALIZED VIEW v{round} ENGINE = MergeTree ORDER BY n AS SELECT n FROM events"
+                ))
+                .await
+            }
+            2 => assert_eq!(sources.pause("events").await.and(sources.resume("events").await), Ok(())),
+            _ => assert_eq!(sources.replay("events").await.unwrap().rows, 0),
+        }
+    }
+    let offsets = |status: &SourceStatus| status.partitions.iter().filter_map(|each| each.offset).sum::<i64>();
+    assert_eq!(status(&sources, |status| offsets(status) == ROUNDS * 1501).await.consumers, 4);
+    sources.shutdown().await;
+    assert_eq!(node.numbers().await, all(Some(0..ROUNDS * 1500)));
+    assert_eq!(node.rows(DEAD_LETTERS, &["payload"]).await, ["bad"; ROUNDS as usize]);
 }

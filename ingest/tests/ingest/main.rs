@@ -11,4 +11,5 @@ mod offsets;
 mod outages;
 mod recorder;
 mod registry;
+mod replay;
 mod web;

@@ -2,9 +2,10 @@
 
 use rollhouse_config::Source;
 use rollhouse_ingest::Counters;
+use tokio_util::sync::CancellationToken;
 
 use crate::brokers::{Brokers, TOPIC, send_numbers};
-use crate::node::{DEAD_LETTERS, EVENTS, Node, all, source};
+use crate::node::{DEAD_LETTERS, EVENTS, Node, all, source, until};
 use crate::recorder;
 
 #[tokio::test]
@@ -96,4 +97,43 @@ async fn a_message_that_a_default_or_a_key_fails_on_is_a_dead_letter() {
     node.ingest(source(&brokers), 3).await;
     assert_eq!(node.numbers().await, [7]);
     assert_eq!(node.rows(DEAD_LETTERS, &["offset"]).await, ["0", "2"]);
+}
+
+#[tokio::test]
+async fn a_missing_field_is_null_in_a_nullable_column_and_in_its_rollup_before_and_after_a_merge() {
+    let brokers = Brokers::new(1);
+    let node = Node::new(
+        "CREATE TABLE events (x Nullable(Int64)) ENGINE = MergeTree ORDER BY tuple();
+         CREATE MATERIALIZED VIEW totals ENGINE = SummingMergeTree ORDER BY one
+           AS SELECT 1 AS one, ifNull(sum(x), 0) AS total, count(x) AS given, count() AS seen FROM events GROUP BY one",
+    )
+    .await;
+    brokers.send_texts(&[r#"{"x":1}"#, r#"{"x":3}"#, "{}"]);
+    node.ingest(Source { max_batch_rows: 1, ..source(&brokers) }, 3).await;
+    for _ in ["before", "after"] {
+        assert_eq!(node.rows("events", &["x"]).await, ["", "1", "3"]);
+        assert_eq!(node.rows("totals", &["total", "given", "seen"]).await, ["4 2 3"]);
+        for table in ["events", "totals"] {
+            node.store.optimize(&node.table(table), None).await.unwrap();
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_batch_with_a_row_on_each_of_400_days_and_late_rows_are_all_stored_and_merged() {
+    let brokers = Brokers::new(1);
+    let node =
+        Node::new("CREATE TABLE events (n Int64) ENGINE = MergeTree PARTITION BY toDate(n % 400) ORDER BY n").await;
+    let days: Vec<_> = (0..400).map(|n| format!(r#"{{"n":{n}}}"#)).collect();
+    brokers.send_texts(&[&days.join("\n")]);
+    let late: Vec<_> = (1..=30).map(|n| 400 * n).collect();
+    let producer = brokers.producer(&[]);
+    late.iter().for_each(|&n| send_numbers(&producer, TOPIC, 1, n..n + 1));
+    let stop = CancellationToken::new();
+    tokio::join!(node.store.maintain(stop.clone()), async {
+        node.ingest(Source { max_batch_rows: 1, ..source(&brokers) }, 31).await;
+        until(|| (node.part_rows().len() < 415).then_some(()).ok_or_else(|| format!("{:?}", node.part_rows()))).await;
+        stop.cancel();
+    });
+    assert_eq!(node.numbers().await, Vec::from_iter((0..400).chain(late)));
 }

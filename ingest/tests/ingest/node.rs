@@ -117,7 +117,7 @@ pub async fn until(mut condition: impl FnMut() -> Result<(), String>) {
 }
 
 /// Waits until the only source is as wanted.
-pub async fn status(sources: &Sources, is_wanted: impl Fn(&SourceStatus) -> bool) -> SourceStatus {
+pub async fn status(sources: &Sources, mut is_wanted: impl FnMut(&SourceStatus) -> bool) -> SourceStatus {
     let mut found = None;
     until(|| {
         let all = sources.status();

@@ -2,10 +2,12 @@
 
 use rdkafka::producer::Producer;
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
-use rollhouse_config::{Source, StartAt};
+use rollhouse_config::{Connection, Source, StartAt};
+use rollhouse_ingest::{Seek, SeekTarget};
+use rollhouse_storage::{Commit, OffsetMove};
 
-use crate::brokers::{Brokers, PATIENCE, TOPIC, send_numbers};
-use crate::node::{DEAD_LETTERS, EVENTS, Node, all, committed, source, status, until};
+use crate::brokers::{Brokers, GROUP, PATIENCE, TOPIC, send_numbers};
+use crate::node::{DEAD_LETTERS, EVENTS, Node, all, committed, problem, source, status, until};
 use crate::recorder;
 
 #[tokio::test]
@@ -88,7 +90,7 @@ async fn retention_that_overtakes_a_running_source_is_recorded_too() {
 }
 
 #[tokio::test]
-async fn an_offset_beyond_the_logs_end_is_recorded_and_the_log_is_read_from_its_start() {
+async fn a_groups_offset_beyond_the_logs_end_is_recorded_and_the_log_is_read_from_its_start() {
     let (brokers, node) = (Brokers::new(1), Node::new(EVENTS).await);
     brokers.send_numbers(TOPIC, 1, 0..3);
     brokers.set_group_offset(0, 40);
@@ -96,6 +98,49 @@ async fn an_offset_beyond_the_logs_end_is_recorded_and_the_log_is_read_from_its_
     assert!(status.gaps[0].reason.contains("offset 40 is beyond the log's end, 3"), "{status:?}");
     assert_eq!(node.numbers().await, [0, 1, 2]);
     assert_eq!(node.rows(DEAD_LETTERS, &["offset"]).await, ["40"]);
+}
+
+/// The mock cluster cannot cut a log short, so this moves the stored offset of partition 0 beyond its end.
+async fn read_beyond_the_end(node: &Node, brokers: &Brokers, from: i64, to: i64) {
+    let stored = node.store.offsets(&brokers.cluster_id(), GROUP).await.unwrap();
+    let (key, _) = stored.into_iter().find(|(key, _)| key.topic == TOPIC).unwrap();
+    let offsets = vec![OffsetMove { key, from: Some(from), to }];
+    node.store.commit(Commit { offsets, ..Commit::new(&node.store.snapshot()) }).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_log_cut_short_is_recorded_and_is_not_stored_again() {
+    let (brokers, node) = (Brokers::new(1), Node::new(EVENTS).await);
+    brokers.send_numbers(TOPIC, 1, 0..10);
+    node.ingest(source(&brokers), 10).await;
+    read_beyond_the_end(&node, &brokers, 10, 15).await;
+    let sources = node.start(source(&brokers));
+    let gap = status(&sources, |status| !status.gaps.is_empty()).await.gaps.remove(0);
+    assert_eq!((gap.expected, gap.resumed_at), (15, 10));
+    brokers.send_numbers(TOPIC, 1, 10..20);
+    committed(&sources, 10).await;
+    sources.shutdown().await;
+    assert_eq!(node.numbers().await, all(Some(0..20)));
+}
+
+#[tokio::test]
+async fn a_halt_at_a_log_cut_short_holds_when_the_log_grows_again() {
+    let (brokers, node) = (Brokers::new(1), Node::new(EVENTS).await);
+    brokers.send_numbers(TOPIC, 1, 0..10);
+    node.ingest(source(&brokers), 10).await;
+    read_beyond_the_end(&node, &brokers, 10, 15).await;
+    let sources = node.start(Source { halt_on_gap: true, ..source(&brokers) });
+    problem(&sources, "cut short").await;
+    // Each new lag is a later survey's, so the first of them is over once the second shows.
+    for (numbers, lag) in [(10..20, 5), (20..21, 6)] {
+        brokers.send_numbers(TOPIC, 1, numbers);
+        let status = status(&sources, |status| status.lag == lag || status.counters.messages > 0).await;
+        assert!(status.problem.is_some_and(|problem| problem.contains("seek to offset 10")));
+    }
+    sources.seek("events", Seek { to: SeekTarget::Offset(10), topic: None, partition: None }).await.unwrap();
+    assert_eq!(committed(&sources, 11).await.gaps.len(), 1);
+    sources.shutdown().await;
+    assert_eq!(node.numbers().await, all(Some(0..21)));
 }
 
 #[tokio::test]
@@ -107,8 +152,8 @@ async fn a_topic_made_again_is_read_from_its_start_though_the_offset_looks_valid
     brokers.send_numbers(TOPIC, 1, 3..10);
 
     let sources = node.start(source(&brokers));
-    let status = committed(&sources, 7).await;
-    assert!(status.gaps[0].reason.contains("deleted and made again"), "{status:?}");
+    let gaps = committed(&sources, 7).await.gaps;
+    assert!(gaps[0].reason.contains("deleted and made again"), "{gaps:?}");
 
     // And again while it is being read, with a partition more, and then one less.
     brokers.make_topic_again(2);
@@ -118,9 +163,13 @@ async fn a_topic_made_again_is_read_from_its_start_though_the_offset_looks_valid
     brokers.make_topic_again(1);
     brokers.send_numbers(TOPIC, 1, 50..52);
     assert_eq!(committed(&sources, 49).await.partitions.len(), 1);
+    status(&sources, |status| status.gaps.len() == 4).await;
+
+    // The gap of the partition that is gone is recorded only once.
     sources.shutdown().await;
+    assert_eq!(node.ingest(source(&brokers), 0).await.gaps, []);
     assert_eq!(node.numbers().await, all(Some(0..52)));
-    assert_eq!(node.rows(DEAD_LETTERS, &["partition", "offset"]).await, ["0 20", "0 3", "0 7"]);
+    assert_eq!(node.rows(DEAD_LETTERS, &["partition", "offset"]).await, ["0 20", "0 3", "0 7", "1 20"]);
 }
 
 #[tokio::test]
@@ -133,12 +182,20 @@ async fn transaction_markers_are_neither_lag_nor_loss() {
         send_numbers(&producer, TOPIC, 1, numbers);
         producer.commit_transaction(PATIENCE).unwrap();
     }
-    assert_eq!(node.ingest(source(&brokers), 5).await.partitions[0].offset, Some(7));
+    // The mock cluster leaves a marker's checksum at zero, which is damage like any other.
+    let sources = node.start(source(&brokers));
+    problem(&sources, "at offset 3: MessageSet at offset 3 (66 bytes) failed CRC32C check").await;
+    sources.shutdown().await;
+    assert_eq!(node.numbers().await, [0, 1, 2]);
+
+    let connection = Connection { properties: vec![("check.crcs".into(), "false".into())], oauth: None };
+    let unchecked = Source { connection, ..source(&brokers) };
+    assert_eq!(node.ingest(unchecked.clone(), 2).await.partitions[0].offset, Some(7));
 
     // The last marker is behind the stored offset, so its removal is no gap.
     brokers.send_numbers(TOPIC, 1, 5..6);
     brokers.remove_before(7);
-    assert_eq!(node.ingest(source(&brokers), 1).await.gaps, []);
+    assert_eq!(node.ingest(unchecked, 1).await.gaps, []);
     assert_eq!(node.numbers().await, all(Some(0..6)));
 }
 

@@ -4,11 +4,12 @@ use std::fs;
 
 use rdkafka::ClientConfig;
 use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::mocking::MockCoordinator;
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 use rollhouse_config::Source;
 use rollhouse_ingest::SourceState;
 
-use crate::brokers::{Brokers, PATIENCE, TOPIC};
+use crate::brokers::{Brokers, GROUP, PATIENCE, TOPIC, send_numbers};
 use crate::node::{DEAD_LETTERS, EVENTS, Node, all, committed, problem, source, status};
 use crate::recorder::{self, PANICKING_SOURCE};
 
@@ -86,6 +87,34 @@ async fn a_group_that_cannot_be_asked_is_not_taken_for_one_without_offsets() {
     committed(&sources, 4).await;
     sources.shutdown().await;
     assert_eq!(node.numbers().await, [6, 7, 8, 9]);
+}
+
+#[tokio::test]
+async fn a_group_whose_coordinator_is_down_holds_up_no_partition_with_a_stored_offset() {
+    let (brokers, node) = (Brokers::of(2, 2), Node::new(EVENTS).await);
+    brokers.mock().coordinator(MockCoordinator::Group(GROUP.into()), 2).unwrap();
+    (0..2).for_each(|partition| brokers.mock().partition_leader(TOPIC, partition, Some(1)).unwrap());
+    brokers.send_numbers(TOPIC, 2, 0..2);
+    node.ingest(source(&brokers), 2).await;
+    let producer = brokers.producer(&[]);
+    send_numbers(&producer, TOPIC, 2, 2..4);
+    brokers.mock().broker_down(2).unwrap();
+    brokers.mock().partition_leader(TOPIC, 1, None).unwrap();
+    let sources = node.start(source(&brokers));
+    status(&sources, |status| status.counters.messages == 1).await;
+
+    // Partition 0 keeps offsets on their way to the group while partition 1 is started.
+    brokers.mock().partition_leader(TOPIC, 1, Some(1)).unwrap();
+    let mut sent = 4;
+    status(&sources, |status| {
+        send_numbers(&producer, TOPIC, 1, sent..sent + 1);
+        sent += 1;
+        status.partitions.get(1).is_some_and(|partition| partition.offset == Some(2))
+    })
+    .await;
+    committed(&sources, sent as u64 - 2).await;
+    sources.shutdown().await;
+    assert_eq!(node.numbers().await, all(Some(0..sent)));
 }
 
 #[tokio::test]

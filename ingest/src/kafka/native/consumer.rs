@@ -1,10 +1,12 @@
 //! A consumer that is assigned its partitions and hands over messages by the hundred.
 
+use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::mem::ManuallyDrop;
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::types::{RDKafka, RDKafkaQueue, RDKafkaRespErr, RDKafkaType};
 use rdkafka::{ClientConfig, Offset, bindings as c};
@@ -13,6 +15,7 @@ use tokio_util::sync::DropGuard;
 
 use super::polled::Polled;
 use super::token::set_token_of;
+use super::topic::{Fetcher, Topic};
 use super::{check, milliseconds};
 use crate::kafka::oauth::Token;
 use crate::kafka::{ClientLog, Partition, REQUEST_TIMEOUT, Reach, answered_offsets, partition_list, settings};
@@ -22,19 +25,20 @@ pub struct Consumer {
     queue: NonNull<RDKafkaQueue>,
     /// The library's threads point at this until `handle` is destroyed, so it is a raw allocation, freed after that.
     log: NonNull<ClientLog>,
+    fetchers: Mutex<HashMap<Partition, Fetcher>>,
     _closed: DropGuard,
 }
 
-// SAFETY: librdkafka's handles and queues may be used from any thread, and `ClientLog` is `Send` and `Sync`.
+// SAFETY: librdkafka's handles, topics and queues may be used from any thread, and `ClientLog` is `Send` and `Sync`.
 unsafe impl Send for Consumer {}
 // SAFETY: as for `Send`; the library does its own locking.
 unsafe impl Sync for Consumer {}
 
 impl Consumer {
     /// Does not wait for a connection. `closed` is dropped once the consumer has closed.
-    pub fn new(source: &Source, reach: Reach, verify_checksums: bool, closed: DropGuard) -> Result<Self, String> {
+    pub fn new(source: &Source, reach: Reach, closed: DropGuard) -> Result<Self, String> {
         let log = ClientLog::new(&source.name, &source.connection);
-        Self::create(&settings::consumer(source, reach, verify_checksums), log, closed).map_err(settings::refusal)
+        Self::create(&settings::consumer(source, reach), log, closed).map_err(settings::refusal)
     }
 
     fn create(config: &ClientConfig, log: ClientLog, closed: DropGuard) -> KafkaResult<Self> {
@@ -57,7 +61,7 @@ impl Consumer {
                 drop(Box::from_raw(log.as_ptr()));
                 return Err(KafkaError::ClientCreation("the consumer group's name is empty".into()));
             };
-            Ok(Self { handle, queue, log, _closed: closed })
+            Ok(Self { handle, queue, log, fetchers: Mutex::default(), _closed: closed })
         }
     }
 
@@ -86,33 +90,30 @@ impl Consumer {
 
     /// Finds the topic's leaders ahead of `assign`, which would leave that to a timer that fires once a second. Blocks.
     pub fn look_up(&self, topic: &str) {
-        let Ok(name) = CString::new(topic) else { return };
-        // SAFETY: the handle and the name are live, and the topic and the answer are each destroyed once, if made.
-        unsafe {
-            let topic = c::rd_kafka_topic_new(self.handle.as_ptr(), name.as_ptr(), ptr::null_mut());
-            if topic.is_null() {
-                return;
-            }
-            let mut answer = ptr::null();
-            c::rd_kafka_metadata(self.handle.as_ptr(), 0, topic, &mut answer, milliseconds(REQUEST_TIMEOUT));
-            if !answer.is_null() {
-                c::rd_kafka_metadata_destroy(answer);
-            }
-            c::rd_kafka_topic_destroy(topic);
+        // SAFETY: the topic is dropped within the borrow of `self`.
+        if let Ok(topic) = unsafe { Topic::new(self.handle, topic) } {
+            topic.look_up();
         }
     }
 
+    /// Each partition is started by itself, and not through the group's assignment, which starts nothing while offsets
+    /// are on their way to the group: with its coordinator down, that may be for ever.
     pub fn assign<'a>(&self, starts: impl IntoIterator<Item = (&'a Partition, i64)>) -> KafkaResult<()> {
-        let list = partition_list(starts.into_iter().map(|(partition, offset)| (partition, Offset::Offset(offset))))?;
-        // SAFETY: the handle and the list are live, and the error returned is ours.
-        unsafe { take_error(c::rd_kafka_incremental_assign(self.handle.as_ptr(), list.ptr())) }
+        let mut fetchers = self.fetchers.lock();
+        for (partition, offset) in starts {
+            // The library aborts the process if a partition is started twice.
+            fetchers.remove(partition);
+            // SAFETY: the queue is this client's, no other fetcher has the partition, and `drop` ends this one first.
+            let fetcher =
+                unsafe { Topic::new(self.handle, &partition.topic)?.fetch(partition.number, offset, self.queue)? };
+            fetchers.insert(partition.clone(), fetcher);
+        }
+        Ok(())
     }
 
     /// Also discards what was fetched of the partition and not yet polled.
-    pub fn unassign(&self, partition: &Partition) -> KafkaResult<()> {
-        let list = partition_list([(partition, Offset::Invalid)])?;
-        // SAFETY: the handle and the list are live, and the error returned is ours.
-        unsafe { take_error(c::rd_kafka_incremental_unassign(self.handle.as_ptr(), list.ptr())) }
+    pub fn unassign(&self, partition: &Partition) {
+        self.fetchers.lock().remove(partition);
     }
 
     /// Discards what was fetched of them and not yet polled. `resume` goes on after the last message that was polled.
@@ -176,27 +177,14 @@ impl Consumer {
 
 impl Drop for Consumer {
     fn drop(&mut self) {
-        // SAFETY: no message is left, as each `Polled` borrows `self`. `rd_kafka_destroy` joins every thread
-        // that could log.
+        self.fetchers.get_mut().clear();
+        // SAFETY: no message is left, as each `Polled` borrows `self`, and no topic. `rd_kafka_destroy` joins every
+        // thread that could log.
         unsafe {
             c::rd_kafka_queue_destroy(self.queue.as_ptr());
             c::rd_kafka_destroy(self.handle.as_ptr());
             drop(Box::from_raw(self.log.as_ptr()));
         }
-    }
-}
-
-/// # Safety
-/// `error` is null, or is live and is not used again.
-unsafe fn take_error(error: *mut c::rd_kafka_error_t) -> KafkaResult<()> {
-    if error.is_null() {
-        return Ok(());
-    }
-    // SAFETY: the caller's promise.
-    unsafe {
-        let code = c::rd_kafka_error_code(error);
-        c::rd_kafka_error_destroy(error);
-        check(code)
     }
 }
 

@@ -4,6 +4,7 @@
 mod consumer;
 mod polled;
 mod token;
+mod topic;
 mod topic_id;
 
 use std::ffi::c_int;

@@ -16,11 +16,10 @@ use super::{Clients, Restart};
 use crate::batch::{Batch, BatchBuilder};
 use crate::flush::FlushTimer;
 use crate::kafka::{
-    Consumer, Detached, Event, Partition, Run, cause, has_own_queue_limit, is_marker_without_checksum, run_detached,
+    Consumer, Detached, Event, Partition, Run, cause, has_own_queue_limit, run_detached, truncation_offset,
 };
-use crate::ledger::Position;
 use crate::registry::Verdict;
-use crate::start::Start;
+use crate::start::{Known, Start};
 
 /// Everything that concerns the reader wakes it, so this is only a bound.
 const LONGEST_POLL: Duration = Duration::from_secs(60);
@@ -29,8 +28,8 @@ const LONGEST_POLL: Duration = Duration::from_secs(60);
 /// leaving out what it could not read.
 pub struct Halt {
     pub partition: Partition,
-    pub position: Position,
-    /// `None` if the leader says that the offset is out of range.
+    pub known: Known,
+    /// `None` if the leader refuses the offset.
     pub failure: Option<String>,
 }
 
@@ -177,9 +176,9 @@ impl Reader {
         let starts = std::mem::take(&mut self.pending_starts);
         let assigned = self.cursors.assign(&self.consumer, &starts);
         assigned.map_err(cannot_go_on)?;
-        for (Start { partition, gap, is_new, .. }, _) in starts {
+        for (Start { gap, is_new, .. }, _) in starts {
             if let Some(gap) = gap {
-                self.builder.add_gap(&partition, gap);
+                self.builder.add_gap(gap);
             }
             // Storing even an untouched position lets a later run see that retention has passed it.
             if is_new {
@@ -215,9 +214,6 @@ impl Reader {
                     cursor.position.offset = cursor.position.offset.max(offset);
                     cursor.is_at_end = true;
                 }
-                Event::Failure(_, failure) if is_marker_without_checksum(&failure) => {
-                    return Err(Restart::SkipChecksums);
-                }
                 Event::Failure(code, failure) => self.halt(index, code, failure)?,
             }
         }
@@ -248,8 +244,13 @@ impl Reader {
     fn halt(&mut self, index: usize, code: RDKafkaErrorCode, failure: String) -> Result<(), Restart> {
         self.cursors.halt(&self.consumer, index).map_err(|_| Restart::Failed(failure.clone()))?;
         let cursor = &self.cursors[index];
-        let failure = (code != RDKafkaErrorCode::AutoOffsetReset).then_some(failure);
-        let halt = Halt { partition: cursor.partition.clone(), position: cursor.position, failure };
+        let (partition, position) = (cursor.partition.clone(), cursor.position);
+        let halt = if code == RDKafkaErrorCode::AutoOffsetReset {
+            Halt { partition, known: Known::Refused { position, cut_at: truncation_offset(&failure) }, failure: None }
+        } else {
+            let problem = format!("cannot read {partition} at offset {}: {failure}", position.offset);
+            Halt { partition, known: Known::Own(position), failure: Some(problem) }
+        };
         self.halts.send(halt).map_err(|_| Restart::Outdated)
     }
 
