@@ -22,7 +22,9 @@ fn a_new_ttl_says_how_many_rows_it_deletes_and_reaches_an_idle_table() {
     server.signal("HUP");
     wait_for("the warning", || server.log().contains(warning).then_some(()));
     server.wait_for_answer("SELECT count() FROM readings", "30");
-    assert_eq!(server.sql("SELECT delete_ttl_info_min > now(), disk_name FROM system.parts"), "1\tdefault");
+    let part =
+        "SELECT delete_ttl_info_min > now(), ttl_info.min[1] > now(), move_ttl_info.min, disk_name FROM system.parts";
+    assert_eq!(server.sql(part), "1\t1\t[]\tdefault");
 }
 
 #[test]

@@ -215,3 +215,21 @@ SELECT count(), sum(n), sum(length(text)), max(text), max(born) FROM wide WHERE 
 --> 6030	36347196	90455	row number 9507	2027-01-01 00:00:00
 SELECT count(), max(text) FROM wide WHERE flag = 2;
 --> 0	
+-- The first rows of a large table, with ties at the cut.
+CREATE TABLE large (n UInt32, at DateTime, kind UInt8, text String, other String, more String) ENGINE = MergeTree ORDER BY kind;
+INSERT INTO large SELECT number, 1798761600 + intDiv(number * 7 % 120000, 3), number % 4, toString(number), 'x', 'y' FROM numbers(120000);
+SELECT * FROM large ORDER BY at DESC, n LIMIT 4;
+--> 68571	2027-01-01 11:06:39	3	68571	x	y
+--> 85714	2027-01-01 11:06:39	2	85714	x	y
+--> 102857	2027-01-01 11:06:39	1	102857	x	y
+--> 17142	2027-01-01 11:06:38	2	17142	x	y
+SELECT * FROM large WHERE kind != 0 ORDER BY intDiv(n, kind), text DESC LIMIT 2 OFFSET 3;
+--> 7	2027-01-01 00:00:16	3	7	x	y
+--> 6	2027-01-01 00:00:14	2	6	x	y
+SELECT * FROM large WHERE n < 2 ORDER BY at DESC LIMIT 5;
+--> 1	2027-01-01 00:00:02	1	1	x	y
+--> 0	2027-01-01 00:00:00	0	0	x	y
+SELECT * FROM large WHERE n > 500000 ORDER BY at LIMIT 5;
+SELECT * FROM large ORDER BY n > 7 DESC, n LIMIT 2;
+--> 8	2027-01-01 00:00:18	0	8	x	y
+--> 9	2027-01-01 00:00:21	1	9	x	y

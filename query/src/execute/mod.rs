@@ -4,6 +4,7 @@
 
 mod accumulator;
 mod expression;
+mod first_rows;
 mod folding;
 mod operators;
 mod scan;
@@ -56,7 +57,12 @@ impl Session<'_> {
             Plan::Limit { input, skip, take } => {
                 let needed = take.map(|take| take.saturating_add(*skip));
                 let input = match &**input {
-                    Plan::Sort { input, keys } => operators::sort(self.operator(input)?, keys, needed)?,
+                    Plan::Sort { input, keys } => {
+                        let leading =
+                            keys.first().zip(needed).map(|(key, needed)| self.leading_rows(input, key, needed));
+                        let rows = leading.transpose()?.flatten().map_or_else(|| self.operator(input), Ok)?;
+                        operators::sort(rows, keys, needed)?
+                    }
                     other => self.operator(other)?,
                 };
                 Ok(operators::limit(input, *skip, *take))

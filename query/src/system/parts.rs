@@ -1,6 +1,7 @@
 //! `system.parts`: the live parts of every table.
 
 use chrono::DateTime;
+use rollhouse_config::TtlAction;
 use rollhouse_formats::quote_string;
 use rollhouse_storage::part_time_range;
 
@@ -9,7 +10,7 @@ use crate::Result;
 
 system_table!("parts");
 
-static COLUMNS: [(&str, &str); 22] = [
+static COLUMNS: [(&str, &str); 25] = [
     ("partition", "String"),
     ("name", "String"),
     ("active", "UInt8"),
@@ -29,18 +30,25 @@ static COLUMNS: [(&str, &str); 22] = [
     ("path", "String"),
     ("delete_ttl_info_min", "DateTime"),
     ("delete_ttl_info_max", "DateTime"),
+    ("move_ttl_info.expression", "Array(String)"),
+    ("move_ttl_info.min", "Array(DateTime)"),
+    ("move_ttl_info.max", "Array(DateTime)"),
     ("ttl_info.expression", "Array(String)"),
     ("ttl_info.min", "Array(DateTime)"),
     ("ttl_info.max", "Array(DateTime)"),
 ];
 
-async fn read(Reading { snapshot, .. }: &Reading) -> Result<Vec<[String; 22]>> {
+async fn read(Reading { snapshot, .. }: &Reading) -> Result<Vec<[String; 25]>> {
     let parts =
         snapshot.schema.tables().flat_map(|table| snapshot.parts(table.id).iter().map(move |part| (table, part)));
     let rows = parts.map(|(table, part)| {
         let (earliest, latest) = part_time_range(table, part).unwrap_or_default();
         let (first_deletion, last_deletion) = part.delete_times(table).unwrap_or_default();
-        let rules = part.ttl_times(table);
+        let mut rules = part.ttl_times(table);
+        let [all_rules, first_times, last_times] = rule_arrays(&rules);
+        let moves = || table.ttl.iter().filter(|rule| matches!(rule.action, TtlAction::Move(_)));
+        rules.retain(|(text, ..)| moves().any(|rule| rule.text == *text));
+        let [move_rules, first_moves, last_moves] = rule_arrays(&rules);
         row![
             part.partition,
             part.name,
@@ -61,12 +69,23 @@ async fn read(Reading { snapshot, .. }: &Reading) -> Result<Vec<[String; 22]>> {
             part.path(),
             date_time(first_deletion),
             date_time(last_deletion),
-            array(rules.iter().map(|(rule, ..)| quote_string(rule))),
-            array(rules.iter().map(|(_, first, _)| quote_string(&date_time(*first)))),
-            array(rules.iter().map(|(.., last)| quote_string(&date_time(*last)))),
+            move_rules,
+            first_moves,
+            last_moves,
+            all_rules,
+            first_times,
+            last_times,
         ]
     });
     Ok(rows.collect())
+}
+
+fn rule_arrays(rules: &[(&str, i64, i64)]) -> [String; 3] {
+    [
+        array(rules.iter().map(|(text, ..)| quote_string(text))),
+        array(rules.iter().map(|(_, first, _)| quote_string(&date_time(*first)))),
+        array(rules.iter().map(|(.., last)| quote_string(&date_time(*last)))),
+    ]
 }
 
 /// As in ClickHouse, the epoch stands for a time that a `DateTime` cannot hold, such as never.

@@ -1,0 +1,60 @@
+//! `ORDER BY ... LIMIT` over wide rows: finds the last key that makes the cut from the key's columns alone, and then
+//! reads only the rows up to it. Both reads see one snapshot.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use datafusion_physical_plan::execute_stream;
+use futures::{StreamExt, TryStreamExt, stream};
+use rollhouse_sql::{Expr, Plan, SortKey};
+use rollhouse_storage::Scan;
+
+use super::{Operator, operators, streams};
+use crate::session::Session;
+use crate::{Error, Result};
+
+/// Beyond this, the rows are likely to be spread over so many granules that a second read saves nothing.
+const MAX_NEEDED_ROWS: usize = 1000;
+/// A smaller table is read faster than a second plan is made.
+const MIN_TABLE_ROWS: u64 = 100_000;
+
+impl Session<'_> {
+    /// Rows of `input` that include the first `needed` by `first_key`. `None` where reading them all is no slower.
+    pub(super) fn leading_rows(&self, input: &Plan, first_key: &SortKey, needed: usize) -> Result<Option<Operator>> {
+        let is_rows = !matches!(input, Plan::Aggregate { .. });
+        let Some(scan) = self.scan_for(input)?.filter(|_| is_rows && needed <= MAX_NEEDED_ROWS) else {
+            return Ok(None);
+        };
+        let key = first_key.key.map_columns(&|column| scan.columns[column]);
+        let tested: BTreeSet<_> = scan.filter.iter().chain([&key]).flat_map(Expr::columns).collect();
+        // For these types, comparing agrees with sorting on every value.
+        let is_ordered = !key.ty().is_nullable() && (key.ty().is_temporal() || key.ty().is_integer());
+        let is_repeatable = scan.filter.iter().chain([&key]).all(Expr::is_deterministic);
+        let table_rows: u64 = self.snapshot.parts(scan.table.id).iter().map(|part| part.rows).sum();
+        if !is_ordered || !is_repeatable || scan.columns.len() <= 2 * tested.len() || table_rows < MIN_TABLE_ROWS {
+            return Ok(None);
+        }
+
+        let columns = Vec::from_iter(key.columns());
+        let narrow_key = key.map_columns(&|column| columns.partition_point(|earlier| *earlier < column));
+        let keys = operators::project(self.read(Scan { columns, ..scan.clone() })?, &[narrow_key])?;
+        let order = SortKey { key: Expr::column(0, key.ty().clone()), ..*first_key };
+        let first_keys = operators::limit(operators::sort(keys, &[order], Some(needed))?, 0, Some(needed));
+
+        let schema = Arc::new(scan.table.arrow_schema.project(&scan.columns)?);
+        let (snapshot, context) = (self.snapshot.clone(), self.engine.operators.clone());
+        let comparison = if first_key.descending { "greaterOrEquals" } else { "lessOrEquals" };
+        let rows = async move {
+            let batches: Vec<_> = execute_stream(first_keys, context)?.try_collect().await?;
+            let Some(last) = batches.iter().rfind(|batch| batch.num_rows() > 0) else { return Ok(Vec::new()) };
+            let cut = Expr::constant(last.column(0).slice(last.num_rows() - 1, 1), key.ty().clone());
+            let makes_cut = Expr::call(comparison, vec![key, cut])?;
+            // The query's own filter comes first, since the key may fail on rows that it leaves out.
+            let filter =
+                scan.filter.iter().try_fold(makes_cut, |cut, own| Expr::call("and", vec![own.clone(), cut]))?;
+            Ok::<_, Error>(snapshot.scan(Scan { filter: Some(filter.condition()?), max_streams: 1, ..scan })?)
+        };
+        let batches = stream::once(rows).map_ok(|streams| stream::iter(streams).flatten().map_err(Error::from));
+        streams::leaf(schema, [batches.try_flatten().boxed()]).map(Some)
+    }
+}
