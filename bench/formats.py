@@ -49,7 +49,8 @@ def cost(binary: str, source: str, rows: int) -> tuple[float, str]:
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "visit.proto").write_text(PROTO)
         config = Path(scratch, "rollhouse.toml")
-        config.write_text(f'schema = "{WORKLOADS_DIR / "visits.sql"}"\n[[source]]\ntable = "visits"\n{source}')
+        schema, group = WORKLOADS_DIR / "visits.sql", Path(scratch).name
+        config.write_text(f'schema = "{schema}"\n[[source]]\ntable = "visits"\ngroup = "{group}"\n{source}')
         with Engine(binary, Path(scratch, "data"), ["--config", str(config)]) as engine:
             deadline = time.monotonic() + 120
             while int(engine.sql("SELECT count() FROM visits")) < rows:
