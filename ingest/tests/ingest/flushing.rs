@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use rollhouse_config::Source;
+use rdkafka::producer::Producer;
+use rollhouse_config::{Connection, Source};
 
-use crate::brokers::{Brokers, TOPIC, send_numbers};
+use crate::brokers::{Brokers, PATIENCE, TOPIC, send_numbers};
 use crate::node::{DEAD_LETTERS, EVENTS, Node, all, committed, source, status};
 
 fn never_on_time(brokers: &Brokers) -> Source {
@@ -78,4 +79,33 @@ async fn a_backlog_is_read_evenly_over_the_partitions() {
     let first = status(&sources, |status| status.counters.messages > 0).await;
     sources.shutdown().await;
     assert!(first.partitions.iter().all(|partition| partition.offset >= Some(10_000)), "{first:#?}");
+}
+
+#[tokio::test]
+async fn taking_turns_skips_nothing_among_transaction_markers_and_changes_of_leader() {
+    const PARTITIONS: i32 = 5;
+    const PER_TRANSACTION: i64 = 20_000;
+    const MESSAGES: i64 = 8 * PER_TRANSACTION;
+    let (brokers, node) = (Brokers::of(2, PARTITIONS), Node::new(EVENTS).await);
+    let producer = brokers.producer(&[("transactional.id", "writer"), ("linger.ms", "10000")]);
+    producer.init_transactions(PATIENCE).unwrap();
+    for first in (0..MESSAGES).step_by(PER_TRANSACTION as usize) {
+        producer.begin_transaction().unwrap();
+        send_numbers(&producer, TOPIC, PARTITIONS.into(), first..first + PER_TRANSACTION);
+        producer.commit_transaction(PATIENCE).unwrap();
+    }
+    // A fetch has room for one partition's share. The mock cluster's markers have no checksums.
+    let properties = [("check.crcs", "false"), ("message.max.bytes", "100000"), ("fetch.max.bytes", "100000")];
+    let connection =
+        Connection { properties: properties.map(|(name, value)| (name.into(), value.into())).into(), oauth: None };
+    let sources = node.start(Source { connection, max_batch_rows: 5000, consumers: Some(1), ..source(&brokers) });
+    for round in 1..=6 {
+        status(&sources, |status| status.counters.messages >= (round * PER_TRANSACTION) as u64).await;
+        for partition in 0..PARTITIONS {
+            brokers.mock().partition_leader(TOPIC, partition, Some(1 + (round as i32 + partition) % 2)).unwrap();
+        }
+    }
+    assert_eq!(committed(&sources, MESSAGES as u64).await.gaps, []);
+    sources.shutdown().await;
+    assert!(node.numbers().await == all(Some(0..MESSAGES)));
 }
