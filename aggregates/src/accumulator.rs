@@ -2,6 +2,7 @@
 //!
 //! A group that has had no row is stored as no bytes. Any other is a version byte and then what its function writes.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, LargeBinaryArray};
@@ -13,6 +14,8 @@ use crate::aggregate::Resolved;
 use crate::encoding::Reader;
 use crate::error::{Error, Result};
 use crate::function::States;
+use crate::items::spread;
+use crate::name::Combinator;
 
 const STATE_VERSION: u8 = 1;
 
@@ -61,6 +64,23 @@ impl GroupAccumulator {
             self.heap_bytes = self.states.heap_bytes();
             self.unmeasured_input = 0;
         }
+    }
+
+    fn adapt_and_add(&mut self, adapters: &[Combinator], arguments: &[ArrayRef], groups: &[usize]) -> Result<()> {
+        let condition_count = adapters.iter().take_while(|adapter| **adapter == Combinator::If).count();
+        let (values, conditions) = arguments.split_at(arguments.len() - condition_count);
+        let (mut values, mut groups) = (Cow::Borrowed(values), Cow::Borrowed(groups));
+        if let Some(keep) = self.rows_to_keep(arguments, conditions)? {
+            groups = keep.set_indices().map(|row| groups[row]).collect();
+            let keep = BooleanArray::from(keep);
+            values = values.iter().map(|column| filter(column, &keep)).collect::<Result<_, _>>()?;
+        }
+        // What follows the conditions can only be `-Array`.
+        let Some((_, inner)) = adapters[condition_count..].split_first() else {
+            return self.add_rows(&values, &groups);
+        };
+        let (items, groups) = spread(&self.aggregate.call.function, &values, &groups)?;
+        self.adapt_and_add(inner, &items, &groups)
     }
 
     fn add_rows(&mut self, values: &[ArrayRef], groups: &[usize]) -> Result<()> {
@@ -116,14 +136,8 @@ impl Accumulator for GroupAccumulator {
             return Err(Error::new(format!("{} was given columns that do not match its call", call.function)));
         }
         self.resize(group_count);
-        let (values, conditions) = arguments.split_at(arguments.len() - self.aggregate.conditions);
-        let Some(keep) = self.rows_to_keep(arguments, conditions)? else {
-            return self.add_rows(values, groups);
-        };
-        let groups: Vec<usize> = keep.set_indices().map(|row| groups[row]).collect();
-        let keep = BooleanArray::from(keep);
-        let values = values.iter().map(|column| filter(column, &keep)).collect::<Result<Vec<_>, _>>()?;
-        self.add_rows(&values, &groups)
+        let aggregate = Arc::clone(&self.aggregate);
+        self.adapt_and_add(&aggregate.adapters, arguments, groups)
     }
 
     fn merge(&mut self, states: &LargeBinaryArray, groups: &[usize], group_count: usize) -> Result<()> {

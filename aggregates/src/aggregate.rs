@@ -8,11 +8,11 @@ use arrow::compute::concat;
 use rollhouse_formats::{AggregateSignature, ColumnType};
 
 use crate::accumulator::{Accumulator, GroupAccumulator};
-use crate::compatibility::states_compatible;
+use crate::combinators::{SIMPLE_FUNCTIONS, apply};
 use crate::error::{Error, Result};
 use crate::function::{Call, Definition, Kernel};
 use crate::functions;
-use crate::name::{Combinator, Name};
+use crate::name::{Combinator, Name, spell};
 
 /// A function with its combinators and argument types.
 #[derive(Clone)]
@@ -24,11 +24,18 @@ pub(crate) struct Resolved {
     /// The type of the states that this makes.
     pub state: AggregateSignature,
     pub kernel: Arc<dyn Kernel>,
-    /// How many of the last arguments are `-If` conditions.
-    pub conditions: usize,
+    pub definition: &'static Definition,
+    /// The `-If` and `-Array` that rows pass through, outermost first.
+    pub adapters: Vec<Combinator>,
     pub reads_states: bool,
     pub gives_states: bool,
     pub result: ColumnType,
+}
+
+impl Resolved {
+    pub fn gives_simple_states(&self) -> bool {
+        matches!(self.result, ColumnType::SimpleAggregateFunction { .. })
+    }
 }
 
 impl Aggregate {
@@ -39,6 +46,16 @@ impl Aggregate {
     /// The names without combinators.
     pub fn names() -> impl Iterator<Item = &'static str> {
         functions::all().flat_map(|definition| std::iter::once(&definition.name).chain(definition.aliases)).copied()
+    }
+
+    /// The canonical name of the function inside the combinators: `quantile` for `medianIfState`.
+    pub fn base_name(name: &str) -> Option<&'static str> {
+        Name::parse(name).map(|name| name.definition.name)
+    }
+
+    /// Whether the function gives the same result however often a row is repeated.
+    pub fn ignores_repeats(name: &str) -> bool {
+        Name::parse(name).is_some_and(|name| name.definition.ignores_repeats)
     }
 
     pub fn resolve(name: &str, parameters: &[f64], arguments: &[ColumnType]) -> Result<Self> {
@@ -63,6 +80,20 @@ impl Aggregate {
 
     pub fn name(&self) -> &str {
         &self.0.call.function
+    }
+
+    pub fn parameters(&self) -> &[f64] {
+        &self.0.call.parameters
+    }
+
+    /// Whether the same rows in another order may give another result, rounding aside.
+    pub fn depends_on_order(&self) -> bool {
+        (self.0.definition.depends_on_order)(self.parameters())
+    }
+
+    /// Whether it can go on from its own results, as `SimpleAggregateFunction` needs.
+    pub fn takes_own_results(&self) -> bool {
+        SIMPLE_FUNCTIONS.contains(&self.name()) && self.parameters().is_empty()
     }
 
     pub fn result_type(&self) -> &ColumnType {
@@ -110,7 +141,9 @@ pub fn finalize(column: &ColumnType, states: &ArrayRef) -> Result<ArrayRef> {
 fn parse(name: &str) -> Result<Name> {
     Name::parse(name).ok_or_else(|| {
         let known = Aggregate::names().collect::<Vec<_>>().join(", ");
-        Error::new(format!("unknown aggregate function {name}; there are {known}, each with -If, -State and -Merge"))
+        Error::new(format!(
+            "unknown aggregate function {name}; there are {known}, each with combinators such as -If and -State"
+        ))
     })
 }
 
@@ -126,14 +159,14 @@ fn resolve_stored(column: &ColumnType, outer: &[Combinator]) -> Result<Resolved>
 }
 
 fn resolve_simple(function: &str, value: &ColumnType) -> Result<Resolved> {
-    let Some(definition) = functions::find(function).filter(|definition| definition.simple) else {
-        let simple = functions::all().filter(|definition| definition.simple).map(|definition| definition.name);
+    let is_simple = |name: &Name| SIMPLE_FUNCTIONS.contains(&spell(name.definition, &name.combinators).as_str());
+    let Some(name) = Name::parse(function).filter(is_simple) else {
         return Err(Error::new(format!(
             "SimpleAggregateFunction takes one of {}, not {function}; use AggregateFunction for the others",
-            simple.collect::<Vec<_>>().join(", ")
+            SIMPLE_FUNCTIONS.join(", ")
         )));
     };
-    let resolved = resolve_plain(definition, &[], std::slice::from_ref(value))?;
+    let resolved = resolve(name.definition, &name.combinators, &[], std::slice::from_ref(value))?;
     let result = &resolved.result;
     if result != value.plain() {
         return Err(Error::new(format!(
@@ -144,7 +177,7 @@ fn resolve_simple(function: &str, value: &ColumnType) -> Result<Resolved> {
 }
 
 fn resolve(
-    definition: &Definition,
+    definition: &'static Definition,
     combinators: &[Combinator],
     parameters: &[f64],
     arguments: &[ColumnType],
@@ -152,62 +185,11 @@ fn resolve(
     let Some((outer, inner)) = combinators.split_last() else {
         return resolve_plain(definition, parameters, arguments);
     };
-    let name = combinators.iter().fold(definition.name.to_owned(), |name, combinator| name + combinator.suffix());
-    let call = signature(name, parameters, arguments);
-    let resolve_inner = |arguments: &[ColumnType]| resolve(definition, inner, parameters, arguments);
-    match outer {
-        Combinator::If => with_condition(call, &resolve_inner),
-        Combinator::Merge => reading_states(call, &resolve_inner),
-        Combinator::State => giving_states(call, resolve_inner(arguments)?),
-    }
+    let call = signature(spell(definition, combinators), parameters, arguments);
+    apply(*outer, call, &|arguments| resolve(definition, inner, parameters, arguments))
 }
 
-type ResolveInner<'a> = &'a dyn Fn(&[ColumnType]) -> Result<Resolved>;
-
-fn with_condition(call: AggregateSignature, resolve_inner: ResolveInner<'_>) -> Result<Resolved> {
-    let is_condition =
-        |ty: &ColumnType| matches!(ty.base(), ColumnType::Bool | ColumnType::UInt8 | ColumnType::Nothing);
-    let Some((_, values)) = call.arguments.split_last().filter(|(last, _)| is_condition(last)) else {
-        let name = &call.function;
-        return Err(Error::new(format!(
-            "the last argument of {name} must be a condition (UInt8 or Bool), as in x > 0"
-        )));
-    };
-    let inner = resolve_inner(values)?;
-    let state = if inner.reads_states || inner.gives_states { inner.state } else { call.clone() };
-    Ok(Resolved { call, state, conditions: inner.conditions + 1, ..inner })
-}
-
-fn reading_states(call: AggregateSignature, resolve_inner: ResolveInner<'_>) -> Result<Resolved> {
-    let name = &call.function;
-    let [column @ ColumnType::AggregateFunction(stored)] = call.arguments.as_slice() else {
-        return Err(Error::new(format!(
-            "{name} takes one argument, an AggregateFunction state; for ordinary values and SimpleAggregateFunction \
-             columns, leave out -Merge"
-        )));
-    };
-    let is_right_function = Name::parse(name)
-        .zip(Name::parse(&stored.function))
-        .is_some_and(|(asked, stored)| asked.definition.state_name() == stored.definition.state_name());
-    match resolve_inner(&stored.arguments) {
-        Ok(inner) if states_compatible(stored, &inner.state) => {
-            Ok(Resolved { call, conditions: 0, reads_states: true, ..inner })
-        }
-        // The fault is in the parameters or in the type itself, and another name would not mend it.
-        Err(error) if is_right_function && name.contains("If") == stored.function.contains("If") => Err(error),
-        _ => Err(Error::new(format!("{name} cannot merge {column}; use {}Merge", stored.function))),
-    }
-}
-
-fn giving_states(call: AggregateSignature, inner: Resolved) -> Result<Resolved> {
-    if inner.gives_states {
-        return Err(Error::new(format!("{} has -State twice; write it once", call.function)));
-    }
-    let result = ColumnType::AggregateFunction(Arc::new(inner.state.clone()));
-    Ok(Resolved { call, gives_states: true, result, ..inner })
-}
-
-fn resolve_plain(definition: &Definition, parameters: &[f64], arguments: &[ColumnType]) -> Result<Resolved> {
+fn resolve_plain(definition: &'static Definition, parameters: &[f64], arguments: &[ColumnType]) -> Result<Resolved> {
     let name = definition.name;
     if !definition.argument_count.contains(&arguments.len()) {
         let expected = match (*definition.argument_count.start(), *definition.argument_count.end()) {
@@ -230,7 +212,16 @@ fn resolve_plain(definition: &Definition, parameters: &[f64], arguments: &[Colum
     let null_when_empty = !definition.counts && arguments.iter().any(ColumnType::is_nullable);
     let result = if null_when_empty { kernel.result_type().nullable() } else { kernel.result_type() };
     let call = signature(name.to_owned(), parameters, arguments);
-    Ok(Resolved { state: call.clone(), call, kernel, conditions: 0, reads_states: false, gives_states: false, result })
+    Ok(Resolved {
+        state: call.clone(),
+        call,
+        kernel,
+        definition,
+        adapters: Vec::new(),
+        reads_states: false,
+        gives_states: false,
+        result,
+    })
 }
 
 fn signature(function: String, parameters: &[f64], arguments: &[ColumnType]) -> AggregateSignature {

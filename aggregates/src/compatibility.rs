@@ -2,26 +2,42 @@
 
 use rollhouse_formats::{AggregateSignature, ColumnType};
 
-use crate::name::Name;
+use crate::items::item_type;
+use crate::name::{Combinator, Name};
 use crate::number::decimal_bits;
 
 /// Whether states of type `from` may be stored, unchanged, as type `to`.
 ///
-/// Levels, `-If` conditions, `LowCardinality`, time zones and what `count` counted leave no trace in a state.
+/// Levels, `-If`, `-Array`, `-OrNull`, `LowCardinality`, time zones and what `count` counted leave no trace in
+/// a state.
 pub fn states_compatible(from: &AggregateSignature, to: &AggregateSignature) -> bool {
     match (state_of(from), state_of(to)) {
-        (Some((from_name, from_arguments)), Some((to_name, to_arguments))) => {
-            from_name == to_name && (from_name == "count" || all_alike(from_arguments.iter(), to_arguments.iter()))
+        (Some(from), Some(to)) => {
+            (from.function, from.parameters) == (to.function, to.parameters)
+                && (from.function == "count" || all_alike(from.arguments.into_iter(), to.arguments.into_iter()))
         }
         _ => false,
     }
 }
 
-/// The function that defines the bytes, and the arguments that it sees.
-fn state_of(signature: &AggregateSignature) -> Option<(&'static str, &[ColumnType])> {
+/// The function that defines a state's bytes, the parameters that shape them, and the arguments that it sees.
+struct State<'a> {
+    function: &'static str,
+    parameters: &'a [f64],
+    arguments: Vec<&'a ColumnType>,
+}
+
+fn state_of(signature: &AggregateSignature) -> Option<State<'_>> {
     let name = Name::parse(&signature.function).filter(Name::names_a_state)?;
-    let values = signature.arguments.len().checked_sub(name.combinators.len())?;
-    Some((name.definition.state_name(), &signature.arguments[..values]))
+    let mut arguments: Vec<_> = signature.arguments.iter().collect();
+    for adapter in name.adapters() {
+        match adapter {
+            Combinator::If => _ = arguments.pop()?,
+            _ => arguments = arguments.into_iter().map(item_type).collect::<Option<_>>()?,
+        }
+    }
+    let parameters = &signature.parameters[..name.definition.state_parameters.min(signature.parameters.len())];
+    Some(State { function: name.definition.state_name(), parameters, arguments })
 }
 
 fn all_alike<'a>(

@@ -8,6 +8,7 @@ use rollhouse_formats::ColumnType;
 
 use crate::encoding::Reader;
 use crate::error::{Damaged, Error, Result};
+use crate::number::is_arithmetic;
 
 pub(crate) trait Function: Send + Sync + 'static {
     /// The default is the state of no rows.
@@ -41,10 +42,14 @@ pub(crate) struct Definition {
     pub shares_states_of: Option<&'static str>,
     pub argument_count: RangeInclusive<usize>,
     pub takes_parameters: bool,
+    /// How many of the first parameters decide what a state holds.
+    pub state_parameters: usize,
     /// Gives 0 for no rows even when its arguments are Nullable.
     pub counts: bool,
-    /// May be named by `SimpleAggregateFunction`: its result is its own state.
-    pub simple: bool,
+    /// Gives the same result however often a row is repeated.
+    pub ignores_repeats: bool,
+    /// Whether, with these parameters, the same rows in another order may give another result.
+    pub depends_on_order: fn(&[f64]) -> bool,
     pub build: fn(&Call<'_>) -> Result<Arc<dyn Kernel>>,
 }
 
@@ -58,8 +63,10 @@ impl Definition {
             shares_states_of: None,
             argument_count: 1..=1,
             takes_parameters: false,
+            state_parameters: 0,
             counts: false,
-            simple: false,
+            ignores_repeats: false,
+            depends_on_order: |_| false,
             build,
         }
     }
@@ -77,6 +84,40 @@ pub(crate) struct Call<'a> {
 }
 
 impl Call<'_> {
+    /// Optional parameters, from what each is called and may be.
+    pub fn whole_parameters<const N: usize>(
+        &self,
+        allowed: [(&str, RangeInclusive<usize>); N],
+    ) -> Result<[Option<usize>; N]> {
+        let name = self.name;
+        if self.parameters.len() > N {
+            let known = allowed.map(|(what, _)| what).join(" and ");
+            return Err(Error::new(format!("{name} takes no parameters but {known}")));
+        }
+        for (value, (what, range)) in self.parameters.iter().zip(allowed) {
+            if value.fract() != 0.0 || !range.contains(&(*value as usize)) {
+                let (least, most) = range.into_inner();
+                return Err(Error::new(format!(
+                    "{what} of {name} must be a whole number from {least} to {most}, not {value}"
+                )));
+            }
+        }
+        Ok(std::array::from_fn(|index| self.parameters.get(index).map(|value| *value as usize)))
+    }
+
+    pub fn expect_integers_or_floats(&self) -> Result<()> {
+        let is_unfit = |ty: &&ColumnType| !is_arithmetic(ty) || matches!(ty, ColumnType::Decimal { .. });
+        self.arguments.iter().find(is_unfit).map_or(Ok(()), |ty| Err(self.refuse(ty, "an integer or a float")))
+    }
+
+    /// The only argument, of any type but a state.
+    pub fn value_argument(&self) -> Result<&ColumnType> {
+        match &self.arguments[0] {
+            state @ ColumnType::AggregateFunction(_) => Err(self.refuse(state, "values")),
+            value => Ok(value),
+        }
+    }
+
     /// The error for an argument that is not `expected`.
     pub fn refuse(&self, argument: &ColumnType, expected: &str) -> Error {
         let name = self.name;

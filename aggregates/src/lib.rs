@@ -5,15 +5,18 @@
 
 mod accumulator;
 mod aggregate;
+mod combinators;
 mod compatibility;
 mod encoding;
 mod error;
 mod function;
 mod functions;
+mod items;
 mod keys;
 mod name;
 mod number;
 mod sketches;
+mod values;
 
 pub use accumulator::Accumulator;
 pub use aggregate::{Aggregate, finalize};

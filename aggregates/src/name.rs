@@ -6,16 +6,23 @@ use crate::functions;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Combinator {
     If,
+    Array,
+    OrNull,
+    SimpleState,
     State,
     Merge,
 }
 
 impl Combinator {
-    const ALL: [Self; 3] = [Self::If, Self::State, Self::Merge];
+    /// `SimpleState` is tried before `State`, which it ends in.
+    const ALL: [Self; 6] = [Self::If, Self::Array, Self::OrNull, Self::SimpleState, Self::State, Self::Merge];
 
     pub fn suffix(self) -> &'static str {
         match self {
             Self::If => "If",
+            Self::Array => "Array",
+            Self::OrNull => "OrNull",
+            Self::SimpleState => "SimpleState",
             Self::State => "State",
             Self::Merge => "Merge",
         }
@@ -46,8 +53,24 @@ impl Name {
         None
     }
 
-    /// Whether `AggregateFunction` may name this: only `-If` leaves a function's state its own.
+    /// Whether `AggregateFunction` may name this.
     pub fn names_a_state(&self) -> bool {
-        self.combinators.iter().all(|combinator| *combinator == Combinator::If)
+        self.combinators
+            .iter()
+            .all(|combinator| matches!(combinator, Combinator::If | Combinator::Array | Combinator::OrNull))
     }
+
+    /// The combinators that change the arguments on their way to the function, outermost first.
+    pub fn adapters(&self) -> impl Iterator<Item = Combinator> {
+        self.combinators
+            .iter()
+            .rev()
+            .copied()
+            .filter(|combinator| matches!(combinator, Combinator::If | Combinator::Array))
+    }
+}
+
+/// The canonical spelling of a name.
+pub(crate) fn spell(definition: &Definition, combinators: &[Combinator]) -> String {
+    combinators.iter().fold(definition.name.to_owned(), |name, combinator| name + combinator.suffix())
 }

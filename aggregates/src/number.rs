@@ -105,10 +105,7 @@ pub(crate) fn for_each_chunk<T: Number>(
     mut visit: impl FnMut(&[T], &[usize]),
 ) -> Result<()> {
     const CHUNK_ROWS: usize = 512;
-    let column = match column.as_boolean_opt() {
-        Some(flags) => arrow::compute::cast(flags, &DataType::UInt8)?.to_data(),
-        None => column.to_data(),
-    };
+    let column = numeric_data(column)?;
     let mut buffer = [T::default(); CHUNK_ROWS];
     for (chunk, groups) in groups.chunks(CHUNK_ROWS).enumerate() {
         let values = &mut buffer[..groups.len()];
@@ -116,6 +113,36 @@ pub(crate) fn for_each_chunk<T: Number>(
         visit(values, groups);
     }
     Ok(())
+}
+
+fn numeric_data(column: &dyn Array) -> Result<ArrayData> {
+    Ok(match column.as_boolean_opt() {
+        Some(flags) => arrow::compute::cast(flags, &DataType::UInt8)?.to_data(),
+        None => column.to_data(),
+    })
+}
+
+pub(crate) fn widened<T: Number>(column: &dyn Array) -> Result<Vec<T>> {
+    let mut values = vec![T::default(); column.len()];
+    T::widen(&numeric_data(column)?, 0, &mut values)?;
+    Ok(values)
+}
+
+/// Calls `add` with each row's state and its values in two columns.
+pub(crate) fn for_each_pair<State>(
+    states: &mut [State],
+    columns: &[ArrayRef],
+    groups: &[usize],
+    mut add: impl FnMut(&mut State, f64, f64),
+) -> Result<()> {
+    let pairs = widened(&columns[0])?.into_iter().zip(widened(&columns[1])?);
+    pairs.zip(groups).for_each(|((first, second), group)| add(&mut states[*group], first, second));
+    Ok(())
+}
+
+/// Gives only the positive NaN. The sign of a computed one depends on the processor, and would decide where it sorts.
+pub(crate) fn quotient(dividend: f64, divisor: f64) -> f64 {
+    Some(dividend / divisor).filter(|quotient| !quotient.is_nan()).unwrap_or(f64::NAN)
 }
 
 /// Calls `add` with each row's state and value.

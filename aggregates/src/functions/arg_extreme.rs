@@ -14,11 +14,15 @@ pub(super) const DEFINITIONS: &[Definition] = &[
     Definition {
         standard_names: &["min_by"],
         argument_count: 2..=2,
+        ignores_repeats: true,
+        depends_on_order: |_| true,
         ..Definition::new("argMin", |call| build(call, Keep::Least))
     },
     Definition {
         standard_names: &["max_by"],
         argument_count: 2..=2,
+        ignores_repeats: true,
+        depends_on_order: |_| true,
         ..Definition::new("argMax", |call| build(call, Keep::Greatest))
     },
 ];

@@ -10,7 +10,7 @@ use rollhouse_formats::ColumnType;
 use crate::encoding::{Reader, Stored};
 use crate::error::{Damaged, Result};
 use crate::function::{Call, Definition, Function, Kernel};
-use crate::number::{Number, decimal_divisor, for_each_number, is_arithmetic, time_step};
+use crate::number::{Number, decimal_divisor, for_each_number, is_arithmetic, quotient, time_step};
 
 pub(super) const DEFINITIONS: &[Definition] =
     &[Definition { standard_names: &["avg"], ..Definition::new("avg", build) }];
@@ -71,11 +71,7 @@ impl<T: Number + AsPrimitive<f64> + AsPrimitive<i128>> Function for Average<T> {
             return i128::narrow(&states.iter().map(nearest).collect::<Vec<_>>(), &self.argument);
         }
         let divisor = decimal_divisor(&self.argument);
-        let mean = |total: &Total<T>| match total.count {
-            // Not 0.0 / 0.0, whose sign depends on the processor and would decide where it sorts.
-            0 => f64::NAN,
-            count => AsPrimitive::<f64>::as_(total.sum) / divisor / count as f64,
-        };
+        let mean = |total: &Total<T>| quotient(AsPrimitive::<f64>::as_(total.sum) / divisor, total.count as f64);
         Ok(Arc::new(Float64Array::from_iter_values(states.iter().map(mean))))
     }
 }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, ListArray};
-use arrow::buffer::OffsetBuffer;
+use arrow::array::{Array, ArrayRef};
 use rollhouse_formats::ColumnType;
 
 use crate::error::{Error, Result};
 use crate::function::{Call, Definition, Kernel};
+use crate::items::{array_type, arrays, offsets_of};
 
 type Build = fn(&Call<'_>) -> Result<Arc<dyn Kernel>>;
 
@@ -46,7 +46,7 @@ impl Levels {
     }
 
     pub fn result_type(&self) -> ColumnType {
-        if self.as_array { ColumnType::Array(Box::new(self.value.clone())) } else { self.value.clone() }
+        if self.as_array { array_type(&self.value) } else { self.value.clone() }
     }
 
     /// `values` holds every level of the first group, then of the second, and so on.
@@ -54,10 +54,7 @@ impl Levels {
         if !self.as_array {
             return Ok(values);
         }
-        if i32::try_from(values.len()).is_err() {
-            return Err(Error::new("the quantiles of all groups exceed 2^31 values; ask for fewer levels"));
-        }
-        let offsets = OffsetBuffer::from_repeated_length(self.levels.len(), values.len() / self.levels.len());
-        Ok(Arc::new(ListArray::try_new(self.value.arrow_item(), offsets, values, None)?))
+        let lengths = std::iter::repeat_n(self.levels.len(), values.len() / self.levels.len());
+        arrays(&self.value, offsets_of(lengths)?, values)
     }
 }

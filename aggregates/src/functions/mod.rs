@@ -3,16 +3,23 @@
 mod arg_extreme;
 mod average;
 mod count;
+mod covariance;
+mod group_array;
 mod levels;
+mod moments;
 mod null;
 mod pick;
 mod quantile;
+mod quantile_dd;
 mod quantile_exact;
 mod quantile_timing;
 mod sum;
+mod sum_map;
+mod top_k;
 mod uniq;
 mod uniq_exact;
 mod variance;
+mod weighted_average;
 
 pub(crate) use null::always_null;
 
@@ -29,7 +36,13 @@ const FUNCTIONS: &[&[Definition]] = &[
     quantile::DEFINITIONS,
     quantile_exact::DEFINITIONS,
     quantile_timing::DEFINITIONS,
+    quantile_dd::DEFINITIONS,
     variance::DEFINITIONS,
+    covariance::DEFINITIONS,
+    weighted_average::DEFINITIONS,
+    group_array::DEFINITIONS,
+    top_k::DEFINITIONS,
+    sum_map::DEFINITIONS,
 ];
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Definition> {

@@ -12,16 +12,25 @@ use crate::function::{Call, Definition, Function, Kernel};
 use crate::number::{Number, for_each_number, is_arithmetic, with_wide_type};
 
 pub(super) const DEFINITIONS: &[Definition] = &[
-    Definition { standard_names: &["min"], simple: true, ..Definition::new("min", |call| build(call, Keep::Least)) },
-    Definition { standard_names: &["max"], simple: true, ..Definition::new("max", |call| build(call, Keep::Greatest)) },
+    Definition {
+        standard_names: &["min"],
+        ignores_repeats: true,
+        ..Definition::new("min", |call| build(call, Keep::Least))
+    },
+    Definition {
+        standard_names: &["max"],
+        ignores_repeats: true,
+        ..Definition::new("max", |call| build(call, Keep::Greatest))
+    },
     Definition {
         standard_names: &["any_value", "first_value"],
-        simple: true,
+        ignores_repeats: true,
+        depends_on_order: |_| true,
         ..Definition::new("any", |call| build(call, Keep::First))
     },
     Definition {
         standard_names: &["last_value"],
-        simple: true,
+        depends_on_order: |_| true,
         ..Definition::new("anyLast", |call| build(call, Keep::Last))
     },
 ];

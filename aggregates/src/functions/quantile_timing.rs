@@ -9,17 +9,14 @@ use super::levels::{Levels, plural, singular};
 use crate::encoding::Reader;
 use crate::error::{Damaged, Result};
 use crate::function::{Call, Definition, Function, Kernel};
-use crate::number::{for_each_number, is_arithmetic};
+use crate::number::for_each_number;
 use crate::sketches::Timings;
 
 pub(super) const DEFINITIONS: &[Definition] =
     &[singular("quantileTiming", &["medianTiming"], build), plural("quantilesTiming", "quantileTiming", build)];
 
 fn build(call: &Call<'_>) -> Result<Arc<dyn Kernel>> {
-    let argument = &call.arguments[0];
-    if !is_arithmetic(argument) || matches!(argument, ColumnType::Decimal { .. }) {
-        return Err(call.refuse(argument, "an integer or a float"));
-    }
+    call.expect_integers_or_floats()?;
     Ok(Arc::new(QuantileTiming { levels: Levels::new(call, ColumnType::Float32)? }))
 }
 

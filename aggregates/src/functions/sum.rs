@@ -12,11 +12,11 @@ use crate::function::{Call, Definition, Function, Kernel};
 use crate::number::{Number, for_each_chunk, for_each_number, is_arithmetic, with_wide_type};
 
 pub(super) const DEFINITIONS: &[Definition] = &[
-    Definition { standard_names: &["sum"], simple: true, ..Definition::new("sum", |call| build(call, widest)) },
-    Definition { simple: true, ..Definition::new("sumWithOverflow", |call| build(call, ColumnType::clone)) },
+    Definition { standard_names: &["sum"], ..Definition::new("sum", |call| build(call, widest)) },
+    Definition::new("sumWithOverflow", |call| build(call, ColumnType::clone)),
 ];
 
-fn widest(argument: &ColumnType) -> ColumnType {
+pub(super) fn widest(argument: &ColumnType) -> ColumnType {
     match argument {
         ColumnType::Decimal { scale, .. } => ColumnType::Decimal { precision: 38, scale: *scale },
         _ if argument.is_float() => ColumnType::Float64,

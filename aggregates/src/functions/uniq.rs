@@ -1,4 +1,4 @@
-//! `uniq`. The hashes are part of the stored format.
+//! `uniq`, and ClickHouse's other estimates of it, which use the same sketch. The hashes are part of the stored format.
 
 use std::sync::Arc;
 
@@ -6,17 +6,36 @@ use arrow::array::{ArrayRef, UInt64Array};
 use rollhouse_formats::ColumnType;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::encoding::{Missing, Reader, ValueWriter};
-use crate::error::{Damaged, Result};
-use crate::function::{Definition, Function};
+use crate::encoding::Reader;
+use crate::error::{Damaged, Error, Result};
+use crate::function::{Call, Definition, Function, Kernel};
 use crate::number::for_each_number;
-use crate::sketches::Distinct;
+use crate::sketches::{Distinct, INDEX_BITS};
+use crate::values::for_each_value;
 
-pub(super) const DEFINITIONS: &[Definition] = &[Definition {
-    argument_count: 1..=usize::MAX,
-    counts: true,
-    ..Definition::new("uniq", |call| Ok(Arc::new(Uniq { of_integers: is_one_integer(call.arguments) })))
-}];
+pub(super) const DEFINITIONS: &[Definition] = &[
+    estimate("uniq"),
+    estimate("uniqHLL12"),
+    // Unlike the others, ClickHouse makes these NULL when a Nullable argument has no value.
+    Definition { takes_parameters: true, counts: false, ..estimate("uniqCombined") },
+    Definition { takes_parameters: true, counts: false, ..estimate("uniqCombined64") },
+];
+
+const fn estimate(name: &'static str) -> Definition {
+    Definition { argument_count: 1..=usize::MAX, counts: true, ignores_repeats: true, ..Definition::new(name, build) }
+}
+
+fn build(call: &Call<'_>) -> Result<Arc<dyn Kernel>> {
+    if let [Some(precision)] = call.whole_parameters([("the precision", 12..=20)])?
+        && precision > INDEX_BITS as usize
+    {
+        return Err(Error::new(format!(
+            "{} has a precision of {INDEX_BITS} and cannot give {precision}; leave the parameter out, or use uniqExact",
+            call.name
+        )));
+    }
+    Ok(Arc::new(Uniq { of_integers: is_one_integer(call.arguments) }))
+}
 
 /// Whether a row is told from any other by one 64-bit integer.
 pub(super) fn is_one_integer(arguments: &[ColumnType]) -> bool {
@@ -40,12 +59,7 @@ impl Function for Uniq {
             let add = |state: &mut Distinct, value: u64| state.add(xxh3_64(&value.to_le_bytes()));
             return for_each_number(states, &arguments[0], groups, add);
         }
-        let values = ValueWriter::new(arguments, Missing::Last)?;
-        let mut scratch = Vec::new();
-        for (row, &group) in groups.iter().enumerate() {
-            states[group].add(xxh3_64(values.bytes(row, &mut scratch)));
-        }
-        Ok(())
+        for_each_value(states, arguments, groups, |state, value| state.add(xxh3_64(value)))
     }
 
     fn merge(&self, state: &mut Distinct, stored: &mut Reader<'_>) -> Result<(), Damaged> {

@@ -9,13 +9,18 @@ use rollhouse_formats::ColumnType;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::uniq::is_one_integer;
-use crate::encoding::{Missing, Reader, Stored, ValueWriter};
+use crate::encoding::{Reader, Stored};
 use crate::error::{Damaged, Result};
 use crate::function::{Call, Definition, Function, Kernel};
 use crate::number::for_each_number;
+use crate::values::for_each_value;
 
-pub(super) const DEFINITIONS: &[Definition] =
-    &[Definition { argument_count: 1..=usize::MAX, counts: true, ..Definition::new("uniqExact", build) }];
+pub(super) const DEFINITIONS: &[Definition] = &[Definition {
+    argument_count: 1..=usize::MAX,
+    counts: true,
+    ignores_repeats: true,
+    ..Definition::new("uniqExact", build)
+}];
 
 type Set<Key> = HashSet<Key, foldhash::fast::RandomState>;
 type Insert<Key> = fn(&mut [Set<Key>], &[ArrayRef], &[usize]) -> Result<()>;
@@ -32,12 +37,7 @@ fn insert_integers(sets: &mut [Set<u64>], arguments: &[ArrayRef], groups: &[usiz
 }
 
 fn insert_hashes(sets: &mut [Set<i128>], arguments: &[ArrayRef], groups: &[usize]) -> Result<()> {
-    let values = ValueWriter::new(arguments, Missing::Last)?;
-    let mut scratch = Vec::new();
-    for (row, &group) in groups.iter().enumerate() {
-        sets[group].insert(xxh3_128(values.bytes(row, &mut scratch)) as i128);
-    }
-    Ok(())
+    for_each_value(sets, arguments, groups, |set, value| _ = set.insert(xxh3_128(value) as i128))
 }
 
 struct UniqExact<Key> {

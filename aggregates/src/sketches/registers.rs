@@ -6,7 +6,7 @@
 use crate::encoding::{Reader, read_counted_list, write_counted_list};
 use crate::error::{Damaged, ensure};
 
-const INDEX_BITS: u32 = 14;
+pub(crate) const INDEX_BITS: u32 = 14;
 const TAIL_BITS: u32 = 17;
 pub(super) const CODE_BITS: u32 = INDEX_BITS + TAIL_BITS;
 /// Tails below this start with so many zeros that they hold a rank instead of bits of the hash.

@@ -1,5 +1,5 @@
 use arrow::array::{Float64Array, UInt64Array};
-use arrow::datatypes::{Float32Type, UInt64Type};
+use arrow::datatypes::{Float32Type, Float64Type, UInt64Type};
 use rollhouse_formats::ColumnType::{Float64, UInt64};
 
 use super::*;
@@ -34,9 +34,34 @@ fn uniq_is_unbiased_and_within_one_percent() {
 }
 
 #[test]
+fn top_k_finds_frequent_values_among_many_rare_ones() {
+    // Each of the three is more frequent than the next by more than a count can fall short, 1 in 65 rows.
+    let values = (0..30_000).map(|row| match row % 100 {
+        ..9 => 1,
+        9..15 => 2,
+        15..18 => 3,
+        _ => 100 + row,
+    });
+    let (top, values) = (resolve("topK 3", &[UInt64]).unwrap(), integers(values));
+    for parts in [1, 7, 300] {
+        assert_eq!(text(top.result_type(), &merged(&top, &values, parts)), ["[1,2,3]"]);
+    }
+}
+
+#[test]
+fn quantile_dd_keeps_its_accuracy_at_every_magnitude() {
+    let median = resolve("medianDD 0.01", &[Float64]).unwrap();
+    for value in [f64::MIN, -3.5, -0.02, 0.0, f64::MIN_POSITIVE, 0.3, 0.999, 1.001, 7e9, f64::MAX] {
+        let result = merged(&median, &[Arc::new(Float64Array::from(vec![value]))], 1);
+        let estimate = result.as_primitive::<Float64Type>().value(0);
+        assert!((estimate - value).abs() <= value.abs() * 0.010_001, "{estimate} for {value}");
+    }
+}
+
+#[test]
 fn states_do_not_depend_on_order_or_splitting() {
     let mut random = fastrand::Rng::with_seed(1);
-    for call in ["uniqState", "quantileTimingState", "uniqExactState", "quantileExactState"] {
+    for call in ["uniqState", "quantileTimingState", "uniqExactState", "quantileExactState", "quantileDDState 0.01"] {
         let aggregate = resolve(call, &[UInt64]).unwrap();
         for (rows, range) in [(900, 40), (3000, 1024), (9000, 1025), (5672, 9000), (5673, 9000), (30_000, 1 << 40)] {
             let mut values: Vec<u64> = (0..rows).map(|_| random.u64(..range)).collect();

@@ -13,6 +13,9 @@ fn samples() -> Vec<(ColumnType, Vec<u8>, &'static str)> {
     let floats: &[Argument] = &[(Float64, &["1.5", "-2"])];
     let strings: &[Argument] = &[(ColumnType::String, &["b", "añ"])];
     let nested = array_of(tuple_of(&[ColumnType::String, Float64.nullable()]));
+    let pairs: &[Argument] = &[floats[0].clone(), floats[0].clone()];
+    let lists: Argument = (array_of(Int32), &["[7,-2]", "[]", "[7]"]);
+    let map = ColumnType::Map(Box::new(ColumnType::String), Box::new(Float64.nullable()));
     let small: [(&str, &[Argument], &str); _] = [
         ("countState", integers, "0104"),
         ("sumState", integers, "01f004"),
@@ -31,12 +34,25 @@ fn samples() -> Vec<(ColumnType, Vec<u8>, &'static str)> {
         ("quantileExactState", floats, "01000200000000000000c0000000000000f83f"),
         ("quantileTimingState", integers, "0100030601c7c10243"),
         ("quantileTimingState", &[(Int32, &["9"; 5])], "010101030101020102010002"),
+        ("uniqCombinedState 12", integers, "0100031c01a9673f9d91ccbf2c8fb30052"),
+        ("uniqCombined64State", integers, "0100031c01a9673f9d91ccbf2c8fb30052"),
+        ("uniqHLL12State", integers, "0100031c01a9673f9d91ccbf2c8fb30052"),
+        ("quantileDDState 0.01", integers, "0103c38080800801868280801002f80201"),
+        ("avgWeightedState", pairs, "010000000000001940000000000000e0bf"),
+        ("corrState", pairs, "59 bytes, 2ecbdd0bcbbd47f6"),
+        ("groupArrayState", strings, "010201620361c3b1"),
+        ("groupUniqArrayState", strings, "01020361c3b10162"),
+        ("topKState 1", integers, "0103048000000702047ffffffe01048000012c01"),
+        ("sumMapState", &[(map, &["{'b':1.5,'a':NULL}"])], "0102016100016201000000000000f83f"),
+        ("sumMapState", &[lists.clone(), lists.clone()], "0102047ffffffe0304800000071c"),
+        ("sumOrNullArrayState", &[lists], "0118"),
     ];
     let large = [
         ("uniqState", 2_000, "1696 bytes, b6da7af42104eea9"),
         ("uniqState", 50_000, "8198 bytes, 462e049dd5ad67ee"),
         ("quantileTimingState", 6_000, "1327 bytes, bd0d770f90ac12e0"),
         ("quantileTDigestState", 2_000, "2732 bytes, 59a6da7d6ae68780"),
+        ("topKState", 2_000, "642 bytes, 61c98875ca298a45"),
     ];
     let small = small.iter().map(|(call, arguments, pinned)| (resolve_for(call, arguments), *pinned));
     let large = large.into_iter().map(|(call, rows, pinned)| {

@@ -9,9 +9,6 @@ use crate::Table;
 use crate::syntax::{invalid_at, mentions, subexpressions};
 use crate::view::base_function;
 
-/// Aggregates that give the same answer however often a row is repeated.
-const IGNORE_REPEATS: [&str; 7] = ["any", "argMax", "argMin", "max", "min", "uniq", "uniqExact"];
-
 /// `aggregate(...) AS name`.
 pub(super) fn is_measure(item: &Expr) -> bool {
     matches!(item, Expr::Alias(inner, _) if is_aggregate(inner))
@@ -63,7 +60,7 @@ fn turn_into_state(call: &mut Call, source: &Table) -> Result<()> {
     if call.name == "count" && matches!(call.arguments.as_slice(), [Expr::Star { .. }]) {
         call.arguments.clear();
     }
-    if let Some(unfinished) = call.name.strip_suffix("State") {
+    if let Some(unfinished) = call.name.strip_suffix("SimpleState").or(call.name.strip_suffix("State")) {
         call.name = unfinished.to_owned();
     }
     if source.folds_rows() && !call.name.ends_with("Merge") {
@@ -80,10 +77,9 @@ fn adapt_to_rollup(call: &mut Call, source: &Table) -> Result<()> {
             .filter(|column| mentions(expr, &source.columns[*column].name))
             .find_map(|column| Some((&source.columns[column], source.folded_by(column)?)))
     };
-    // A median is a quantile under another name.
-    let asked = base_function(&call.name).replace("median", "quantile");
+    let asked = base_function(&call.name).to_owned();
     let Some((column, stored)) = call.arguments.iter().find_map(measure_in) else {
-        if IGNORE_REPEATS.contains(&asked.as_str()) {
+        if Aggregate::ignores_repeats(&asked) {
             return Ok(());
         }
         return Err(ErrorKind::Invalid.error(format!(
@@ -93,22 +89,30 @@ fn adapt_to_rollup(call: &mut Call, source: &Table) -> Result<()> {
         )));
     };
     let combined_by = if base_function(stored) == "count" { "sum" } else { base_function(stored) };
+    // How deep a call reaches into arrays, which a plain column's fold and its reader must agree on.
+    let depth = |name: &str| name.matches("Array").count();
     let is_exact = match (&column.ty, call.arguments.as_slice()) {
-        (ColumnType::AggregateFunction(signature), [Expr::Name(..)]) if asked == combined_by => {
+        (ColumnType::AggregateFunction(signature), [Expr::Name(..)])
+            if asked == combined_by && (call.name == stored || !call.name.contains("OrNull")) =>
+        {
             merge_states(call, signature);
             true
         }
         (ColumnType::AggregateFunction(_), _) => false,
         (_, [Expr::Name(..), rest @ ..]) => {
-            asked == combined_by && !rest.iter().any(|other| measure_in(other).is_some())
+            asked == combined_by
+                && depth(&call.name) == depth(stored)
+                && !rest.iter().any(|other| measure_in(other).is_some())
         }
         _ => false,
     };
     if is_exact {
         return Ok(());
     }
+    let holds_states = matches!(column.ty, ColumnType::AggregateFunction(_));
+    let remedy = if holds_states || depth(stored) == 0 { combined_by } else { stored };
     Err(ErrorKind::Invalid.error(format!(
-        "`{0}` of {1} is kept as {stored}, from which {2} cannot be had exactly: write {combined_by}({0}), \
+        "`{0}` of {1} is kept as {stored}, from which {2} cannot be had exactly: write {remedy}({0}), \
          with any condition in WHERE, or read the table below {1}",
         column.name,
         source.name,

@@ -11,7 +11,9 @@ select = """SELECT toStartOfHour(at) AS hour, site, COUNT(*) AS hits, uniq(visit
 fn stored() -> Schema {
     schema(
         "CREATE TABLE raw (at DateTime, site UInt32, tag Nullable(String), visitor UInt64, ms UInt32) ORDER BY at;
-         CREATE TABLE totals (site UInt32, n UInt64) ENGINE = SummingMergeTree ORDER BY site",
+         CREATE TABLE totals (site UInt32, n UInt64) ENGINE = SummingMergeTree ORDER BY site;
+         CREATE TABLE lists (site UInt32, ids SimpleAggregateFunction(groupArrayArray, Array(UInt8)),
+             top AggregateFunction(topK(3), UInt8)) ENGINE = AggregatingMergeTree ORDER BY site",
     )
 }
 
@@ -68,6 +70,10 @@ fn a_rollup_of_a_rollup_merges_states() {
         ("sum(slow)", "hourly", "sumIfMergeState(slow)"),
         ("max(worst)", "hourly", "maxMergeState(worst)"),
         ("uniqExact(hour)", "hourly", "uniqExactState(hour)"),
+        ("uniqCombined(hour)", "hourly", "uniqCombinedState(hour)"),
+        ("sumSimpleState(n)", "totals", "sumState(n)"),
+        ("groupArrayArray(ids)", "lists", "groupArrayArrayState(ids)"),
+        ("topK(top)", "lists", "topKMergeState(3.)(top)"),
         ("sumIf(n, site > 1)", "totals", "sumIfState(n, site > 1)"),
     ] {
         let sql = derived(&format!("SELECT site, {measure} AS m FROM {table} GROUP BY site"), "");
@@ -91,6 +97,8 @@ fn what_cannot_be_rolled_up_exactly_is_refused_with_a_remedy() {
         ("SELECT max(hits) AS n FROM hourly", "write sum(hits)"),
         ("SELECT sumIf(hits, site = 1) AS n FROM hourly", "WHERE"),
         ("SELECT count() AS n FROM hourly", "batched"),
+        ("SELECT topK(site) AS n FROM hourly", "batched"),
+        ("SELECT groupArray(ids) AS n FROM lists", "write groupArrayArray(ids)"),
         ("SELECT avg(n) AS mean FROM totals", "write sum(n)"),
         ("SELECT sum(n) AS total FROM totals WHERE n > 5", "batch by batch"),
         ("SELECT count() AS n FROM (SELECT site FROM hourly)", "subquery"),

@@ -43,8 +43,8 @@ impl Checker<'_> {
             let (name, sign) = (&column.name, self.sign);
             match table.folded_by(index).filter(|_| has_values).map(base_function) {
                 None => {}
-                Some("sum" | "count") if keeps_signs_apart || signed.contains(&index) => {}
-                Some("sum" | "count") => {
+                Some("sum" | "sumMap" | "count") if keeps_signs_apart || signed.contains(&index) => {}
+                Some("sum" | "sumMap" | "count") => {
                     let table = &table.name;
                     return Err(format!("{table} cannot add up `{name}` without the sign: store {name} * {sign}"));
                 }
@@ -81,8 +81,9 @@ impl Checker<'_> {
                     ));
                 }
                 for call in calls {
+                    let name = call.function.name();
                     // `count(sign)` names the sign, and still counts every row.
-                    let heeds_arguments = !matches!(call.function.name(), "count" | "countState");
+                    let heeds_arguments = base_function(name) != "count" || name.contains("If");
                     self.call(
                         call,
                         !signed_keys.is_empty() || (heeds_arguments && !among(&call.arguments).is_empty()),
@@ -98,8 +99,8 @@ impl Checker<'_> {
         let sign = self.sign;
         match base_function(call.function.name()) {
             "count" if !sees_sign => Err(format!("count rows without their sign: write sum({sign})")),
-            "sum" if !sees_sign => Err(format!("sum values without their sign: write sum(v * {sign})")),
-            "sum" | "count" => Ok(()),
+            "sum" | "sumMap" if !sees_sign => Err(format!("sum values without their sign: write sum(v * {sign})")),
+            "sum" | "sumMap" | "count" => Ok(()),
             function => Err(format!("use {}", self.only_sums(function))),
         }
     }

@@ -105,6 +105,8 @@ fn a_key_that_the_target_loses_is_refused() {
 
 #[test]
 fn an_aggregate_that_folding_would_spoil_is_refused() {
+    const SUM_MAP: &str = "SimpleAggregateFunction(sumMap, Map(String, Int64))";
+    const JOINED: &str = "SimpleAggregateFunction(groupArrayArray, Array(UInt64))";
     for (engine, ty, measure, expected) in [
         ("Summing", "UInt64", "count()", None),
         ("Summing", "Float64", "sumIf(v, b > 0) / 100 - toFloat64(countIf(b = 0))", None),
@@ -114,6 +116,14 @@ fn an_aggregate_that_folding_would_spoil_is_refused() {
         ("Aggregating", "SimpleAggregateFunction(max, Date)", "toDate(max(at))", None),
         ("Aggregating", "SimpleAggregateFunction(max, String)", "toString(max(v))", Some("take the max")),
         ("Aggregating", "UInt32", "any(v)", None),
+        ("Summing", "UInt64", "sumArray([v, b])", None),
+        ("Aggregating", SUM_MAP, "sumMap(map('k', v))", None),
+        ("Aggregating", SUM_MAP, "map('all', count(), 'some', countIf(b > 0))", None),
+        ("Aggregating", SUM_MAP, "any(map('k', v))", Some("add up")),
+        ("Aggregating", JOINED, "groupArray(v)", None),
+        ("Aggregating", JOINED, "groupArray(3)(v)", Some("join the arrays")),
+        ("Aggregating", JOINED, "groupUniqArray(v)", Some("join the arrays")),
+        ("Aggregating", JOINED, "any([v])", Some("join the arrays")),
         ("", "Float64", "avg(v)", None),
         ("Summing", "Float64", "avg(v)", Some("avgState")),
         ("Summing", "UInt64", "uniq(v)", Some("add up")),

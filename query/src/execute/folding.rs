@@ -1,13 +1,11 @@
 //! Decides whether a query's own aggregation makes the table's fold redundant.
 
+use rollhouse_aggregates::Aggregate;
 use rollhouse_config::{Engine, Fold, Table};
 use rollhouse_formats::ColumnType;
 use rollhouse_sql::{AggregateCall, Expr};
 
 use super::scan::TableRead;
-
-/// Functions that give the same result however often a value is repeated.
-const BLIND_TO_REPEATS: [&str; 4] = ["min", "max", "uniq", "uniqExact"];
 
 /// True if unfolded rows give the same answer: rows that would fold together pass the filters together, land in one
 /// group, and are combined there just as the fold would combine them.
@@ -22,8 +20,10 @@ pub(super) fn is_redundant(table: &Table, read: &TableRead, keys: &[Expr], calls
         conditions.iter().all(is_shared) && combines_alike(call.function.name(), fold.name(), folded.ty())
     };
     let ignores_repeats =
-        |call: &AggregateCall| BLIND_TO_REPEATS.contains(&call.function.name()) && call.arguments.iter().all(is_shared);
+        |call: &AggregateCall| Aggregate::ignores_repeats(call.function.name()) && call.arguments.iter().all(is_shared);
     keys.iter().chain(read.conditions.iter().copied()).all(is_shared)
+        // The fold takes rows in commit order, and parallel streams do not.
+        && !calls.iter().any(|call| call.function.depends_on_order())
         && calls.iter().all(|call| repeats_fold(call) || ignores_repeats(call))
 }
 
@@ -38,15 +38,13 @@ fn follows_from_key(table: &Table, expr: &Expr) -> bool {
 }
 
 fn combines_alike(function: &str, fold: &str, column: &ColumnType) -> bool {
-    // The fold takes rows in commit order, and parallel streams do not.
-    let depends_on_order = function.starts_with("any") || function.starts_with("arg");
     // A narrower sum wraps or rounds when it is folded.
     let is_wide = matches!(
         column.base(),
         ColumnType::UInt64 | ColumnType::Int64 | ColumnType::Float64 | ColumnType::Decimal { precision: 38, .. }
     );
     match (column, function.strip_suffix("If").unwrap_or(function)) {
-        (ColumnType::AggregateFunction(_), _) => function.contains("Merge") && !depends_on_order,
+        (ColumnType::AggregateFunction(_), _) => function.contains("Merge"),
         (_, "sum") => fold.starts_with("sum") && is_wide,
         (_, extreme @ ("min" | "max")) => fold == extreme,
         _ => false,

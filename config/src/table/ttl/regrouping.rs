@@ -13,8 +13,6 @@ use crate::syntax::invalid_at;
 use crate::time_bucket::TimeBucket;
 use crate::view::{base_function, converted};
 
-const ORDER_DEPENDENT: [&str; 4] = ["any", "anyLast", "argMax", "argMin"];
-
 /// What a group's row holds in a column.
 enum Outcome<'a> {
     /// The value that all the rows have.
@@ -98,18 +96,18 @@ impl Rule<'_> {
         }
         let merges_states = matches!(call.function.result_type(), ColumnType::AggregateFunction(_))
             && call.arguments.iter().all(|argument| matches!(argument.ty(), ColumnType::AggregateFunction(_)));
-        let can_go_on = merges_states || matches!(name, "sum" | "sumWithOverflow" | "min" | "max");
+        let can_go_on = merges_states || (call.function.takes_own_results() && !call.function.depends_on_order());
         let is_stored = matches!(call.arguments.as_slice(), [argument]
             if argument.as_column().is_some_and(|column| self.own_call(column) == Some(call)));
         let remedy = match base {
             _ if can_go_on && is_stored => return None,
-            _ if ORDER_DEPENDENT.contains(&base) => {
+            _ if call.function.depends_on_order() => {
                 return Some(format!(
                     "depends on the order of the rows, which merges change: use min or max, or leave the column out \
                      of SET to keep its first value, or store {base}State in an AggregateFunction column"
                 ));
             }
-            "sum" | "min" | "max" => format!(
+            "sum" | "sumMap" | "min" | "max" => format!(
                 "take the {base} of a column that is itself SET to its {base}, as in x = {base}(x), and give that \
                  column a DEFAULT to fill it from others"
             ),

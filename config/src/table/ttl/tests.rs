@@ -71,6 +71,16 @@ fn a_column_that_is_not_set_folds_by_the_engine_or_keeps_its_first_value() {
 }
 
 #[test]
+fn sets_and_maps_are_grouped_by_their_own_aggregates() {
+    let tagged = table(
+        "(at Date, a Array(UInt8), m Map(UInt8, UInt64)) TTL at GROUP BY at \
+         SET a = groupUniqArrayArray(a), m = sumMap(m)",
+    );
+    let rows = "('2027-01-02', [2,1], {1:5}), ('2027-01-02', [2], {1:1,2:3})";
+    assert_eq!(downsampled(&tagged, 0, rows), "('2027-01-02', '[1,2]', '{1:6,2:3}')");
+}
+
+#[test]
 fn the_time_bucket_is_recognised() {
     for (keys, expected) in [
         ("meter, toStartOfDay(at)", Some("1d UTC")),
@@ -94,6 +104,11 @@ fn a_rule_that_cannot_be_right_is_refused_with_the_remedy() {
         (set("note = any(note)"), "order of the rows"),
         (set("note = anyLast(note)"), "order of the rows"),
         (set("note = argMax(note, at)"), "order of the rows"),
+        ("(at Date, a Array(UInt8)) TTL at GROUP BY at SET a = groupArrayArray(a)".to_owned(), "order of the rows"),
+        (
+            "(at Date, a Array(UInt8)) TTL at GROUP BY at SET a = groupUniqArrayArray(2)(a)".to_owned(),
+            "order of the rows",
+        ),
         (set("mean = avg(mean)"), "keep a sum and a count"),
         (set("n = count()"), "DEFAULT 1"),
         (set("n = uniq(note)"), "uniqState"),

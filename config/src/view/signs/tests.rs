@@ -10,14 +10,18 @@ fn view(measure: &str) -> String {
 
 #[test]
 fn only_aggregates_that_heed_the_sign_are_accepted() {
-    for measure in ["sum(v * sign)", "sum(sign)", "sumIf(sign * v, k > 1)", "countIf(sign = -1)"] {
+    for measure in ["sum(v * sign)", "sum(sign)", "sumIf(sign * v, k > 1)", "countIf(sign = -1)", "sumArray([sign])"] {
         let above = "[[view]]\nname = 'w'\nselect = 'SELECT sum(m) AS total FROM v'";
         try_plan(&(view(measure) + above), &Schema::new()).unwrap_or_else(|error| panic!("{error}"));
     }
+    try_plan(&view("sumMap(map(k, v * sign))"), &Schema::new()).unwrap();
     for (toml, expected) in [
         (view("sum(v)"), "write sum(v * sign)"),
         (view("count()"), "write sum(sign)"),
         (view("count(sign)"), "write sum(sign)"),
+        (view("countOrNull(sign)"), "write sum(sign)"),
+        (view("sumMap(map(k, v))"), "write sum(v * sign)"),
+        (view("groupArray(sign)"), "groupArray, which cannot"),
         (view("max(v * sign)"), "max, which cannot take a row back"),
         (view("uniq(v)"), "uniq, which cannot"),
         (view("avg(v * sign)"), "avg, which cannot"),

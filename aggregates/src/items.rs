@@ -1,0 +1,52 @@
+//! Takes arrays and maps apart into their items, and puts items together into arrays.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, ListArray};
+use arrow::buffer::OffsetBuffer;
+use arrow::datatypes::DataType;
+use rollhouse_formats::ColumnType;
+
+use crate::error::{Error, Result};
+
+/// A row for each item, and the group of the row that held it. A map gives two columns: its keys and its values.
+pub(crate) fn spread(name: &str, columns: &[ArrayRef], groups: &[usize]) -> Result<(Vec<ArrayRef>, Vec<usize>)> {
+    let mut items = Vec::new();
+    let mut shape: Option<&OffsetBuffer<i32>> = None;
+    for column in columns {
+        let (offsets, children) = match column.data_type() {
+            DataType::List(_) => {
+                let arrays = column.as_list::<i32>();
+                (arrays.offsets(), std::slice::from_ref(arrays.values()))
+            }
+            DataType::Map(..) => (column.as_map().offsets(), column.as_map().entries().columns()),
+            other => return Err(Error::new(format!("{name} was given a column of {other}"))),
+        };
+        if shape.replace(offsets).is_some_and(|earlier| !earlier.lengths().eq(offsets.lengths())) {
+            return Err(Error::new(format!("the arrays that a row gives to {name} must have the same length")));
+        }
+        let (start, end) = (offsets[0] as usize, offsets[column.len()] as usize);
+        items.extend(children.iter().map(|child| child.slice(start, end - start)));
+    }
+    let lengths = shape.into_iter().flat_map(OffsetBuffer::lengths);
+    Ok((items, lengths.zip(groups).flat_map(|(length, group)| std::iter::repeat_n(*group, length)).collect()))
+}
+
+pub(crate) fn offsets_of(lengths: impl Iterator<Item = usize> + Clone) -> Result<OffsetBuffer<i32>> {
+    if i32::try_from(lengths.clone().sum::<usize>()).is_err() {
+        return Err(Error::new("an aggregate's results exceed 2^31 items; select fewer"));
+    }
+    Ok(OffsetBuffer::from_lengths(lengths))
+}
+
+pub(crate) fn array_type(item: &ColumnType) -> ColumnType {
+    ColumnType::Array(Box::new(item.clone()))
+}
+
+pub(crate) fn item_type(array: &ColumnType) -> Option<&ColumnType> {
+    if let ColumnType::Array(item) = array.plain() { Some(item) } else { None }
+}
+
+pub(crate) fn arrays(item: &ColumnType, offsets: OffsetBuffer<i32>, items: ArrayRef) -> Result<ArrayRef> {
+    Ok(Arc::new(ListArray::try_new(item.arrow_item(), offsets, items, None)?))
+}
