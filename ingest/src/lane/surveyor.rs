@@ -261,6 +261,9 @@ impl Surveyor {
             return Ok(());
         }
         let offsets = self.clients.consumer.group_offsets(&unknown);
+        if offsets.iter().flatten().flatten().any(|offset| *offset > 0) {
+            self.lane.progress.took_group_offsets();
+        }
         for (index, slot) in slots.into_iter().enumerate() {
             *slot = offsets.as_ref().ok().map(|offsets| {
                 let given = offsets[index].or_else(|| self.ledger.settled_start(&unknown[index]));

@@ -4,6 +4,7 @@ mod metrics;
 mod rejections;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::mem;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -40,6 +41,7 @@ struct State {
     is_stopped: bool,
     is_paused: bool,
     lanes: usize,
+    has_taken_group_offsets: bool,
     problems: BTreeMap<(Stage, usize), Problem>,
     partitions: BTreeMap<Partition, Extent>,
     counters: Counters,
@@ -148,6 +150,18 @@ impl Progress {
             let extent = state.partitions.entry(partition.clone()).or_default();
             (extent.committed, extent.halted_at) = (Some(offset), halted_at);
         });
+    }
+
+    /// Said once, since a new data directory that stays empty is otherwise a riddle.
+    pub fn took_group_offsets(&self) {
+        if !mem::replace(&mut self.state.lock().has_taken_group_offsets, true) {
+            let Source { name, group, .. } = &self.source;
+            tracing::info!(
+                source = name,
+                "no offsets are stored here, so reading starts at those of the group '{group}'; to read what is \
+                 before them, POST /v1/sources/{name}/seek?to=earliest or use another group"
+            );
+        }
     }
 
     pub fn halted_at(&self, partition: &Partition) -> Option<Gap> {
