@@ -8,7 +8,7 @@ use rollhouse_config::Table;
 use rollhouse_sql::Expr;
 
 use crate::Result;
-use crate::merge::{Folds, combine};
+use crate::merge::{Extent, Folds, check_signs, combine};
 use crate::partition::Partition;
 use crate::ttl::{RuleTimes, Tally};
 
@@ -38,11 +38,12 @@ pub fn sort_rows(table: &Arc<Table>, rows: &RecordBatch) -> Result<Vec<SortedRow
         return Ok(Vec::new());
     }
     let rows = RecordBatch::try_new(table.arrow_schema.clone(), rows.columns().to_vec())?;
+    check_signs(table, &rows)?;
     let partition_keys = evaluate(&table.partition_by, &rows)?;
     let spans_partitions = !partition_keys.is_empty() && partition(&partition_keys)?.len() > 1;
     let mut keys = if spans_partitions { partition_keys.clone() } else { Vec::new() };
     keys.extend(evaluate(&table.order_by, &rows)?);
-    let folds = Folds::of(table, 0..table.columns.len());
+    let folds = Folds::of(table, 0..table.columns.len(), Extent::Middle);
     let sorted = combine(&[rows], &keys, folds.as_ref())?;
 
     let (partition_keys, ranges) = if spans_partitions {

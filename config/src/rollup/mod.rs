@@ -43,6 +43,13 @@ fn downsampling_rules(
 fn derive_unplaced(written: &ast::CreateView, schema: &Schema) -> Result<ast::CreateView> {
     let mut view = View::unbound(ObjectId(0), Origin::Config, written, DEFAULT_DATABASE)?;
     let source = view.source_table(schema)?;
+    if source.picks_rows() && source.sign_column().is_none() {
+        return Err(ErrorKind::Invalid.error(format!(
+            "{} replaces rows, which a rollup cannot take back: roll up a MergeTree table of every change, or a \
+             CollapsingMergeTree by its sign",
+            source.name
+        )));
+    }
     for select in &mut view.declaration.query.selects {
         check_clauses(select)?;
         if source.folds_rows() {

@@ -110,3 +110,10 @@ fn what_cannot_be_rolled_up_exactly_is_refused_with_a_remedy() {
     let chosen_key = config("SELECT site, ms, count() AS n FROM raw GROUP BY site, ms", "order_by = 'site'");
     assert!(try_plan(&chosen_key, &stored()).unwrap_err().message.contains("column `ms`"));
 }
+
+#[test]
+fn a_table_that_replaces_rows_has_no_rollup() {
+    let stored = schema("CREATE TABLE latest (k UInt8) ENGINE = ReplacingMergeTree ORDER BY k");
+    let error = try_plan("[[view]]\nname = 'v'\nselect = 'SELECT count() AS n FROM latest'", &stored).unwrap_err();
+    assert!(error.message.contains("replaces rows"), "{error}");
+}

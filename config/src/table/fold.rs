@@ -7,15 +7,27 @@ use rollhouse_formats::ColumnType;
 use rollhouse_sql::{ErrorKind, Expr, Result, ast};
 
 use super::types::is_state;
-use super::{Column, Engine, Table};
+use super::{Column, Engine, Table, row_fold};
 use crate::syntax::invalid_at;
 
-/// For each column, `None` keeps the first row's value, and `Some` gives a result of the column's Arrow type.
+/// In a list, for each column, `None` keeps the first row's value, and `Some` gives a result of the column's Arrow type.
+/// A sign or a version is a column's position.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fold {
     None,
     Summing(Vec<Option<Aggregate>>),
     Aggregating(Vec<Option<Aggregate>>),
+    Replacing {
+        version: Option<usize>,
+    },
+    Collapsing {
+        sign: usize,
+    },
+    /// The version is in the table's `order_by`, whether or not it was written there.
+    VersionedCollapsing {
+        sign: usize,
+        version: usize,
+    },
 }
 
 impl Fold {
@@ -29,6 +41,9 @@ impl Fold {
                 "{} folds rows by their sort key: add ORDER BY, or ORDER BY tuple() to fold them all into one",
                 engine.name
             )));
+        }
+        if let Some(fold) = row_fold::declare(table, engine)? {
+            return Ok(fold);
         }
         if engine.name == "AggregatingMergeTree" {
             return table.columns.iter().map(merge_function).collect::<Result<_>>().map(Self::Aggregating);
@@ -46,6 +61,27 @@ impl Fold {
 }
 
 impl Table {
+    /// Whether rows with equal keys are kept or dropped whole.
+    pub fn picks_rows(&self) -> bool {
+        matches!(self.engine, Engine::MergeTree(Fold::Replacing { .. })) || self.sign_column().is_some()
+    }
+
+    pub fn sign_column(&self) -> Option<usize> {
+        match self.engine {
+            Engine::MergeTree(Fold::Collapsing { sign } | Fold::VersionedCollapsing { sign, .. }) => Some(sign),
+            _ => None,
+        }
+    }
+
+    pub fn version_column(&self) -> Option<usize> {
+        match self.engine {
+            Engine::MergeTree(Fold::Replacing { version }) => version,
+            Engine::MergeTree(Fold::VersionedCollapsing { version, .. }) => Some(version),
+            _ => None,
+        }
+    }
+
+    /// Whether rows with equal keys are combined column by column.
     pub(crate) fn folds_rows(&self) -> bool {
         matches!(self.engine, Engine::MergeTree(Fold::Summing(_) | Fold::Aggregating(_)))
     }

@@ -7,6 +7,7 @@ mod fold;
 mod index;
 mod kafka;
 mod keys;
+mod row_fold;
 mod ttl;
 mod types;
 
@@ -26,7 +27,16 @@ pub(crate) use types::{holds_nullable, is_state};
 use crate::settings::{MERGE_TREE_TUNING, check_tuning, count_value, flag_value, text_value, wrong_value};
 use crate::{DEFAULT_POLICY, ObjectId, Origin};
 
-const ENGINES: [&str; 5] = ["MergeTree", "SummingMergeTree", "AggregatingMergeTree", "Kafka", "Null"];
+const ENGINES: [&str; 8] = [
+    "MergeTree",
+    "SummingMergeTree",
+    "AggregatingMergeTree",
+    "ReplacingMergeTree",
+    "CollapsingMergeTree",
+    "VersionedCollapsingMergeTree",
+    "Kafka",
+    "Null",
+];
 const MERGE_TREE_SETTINGS: [&str; 3] = ["allow_nullable_key", "index_granularity", "storage_policy"];
 const DEFAULT_GRANULE_ROWS: usize = 8192;
 /// A granule is decoded whole, so it has to fit in memory.
@@ -126,6 +136,9 @@ impl Table {
             Engine::MergeTree(Fold::None) => "MergeTree",
             Engine::MergeTree(Fold::Summing(_)) => "SummingMergeTree",
             Engine::MergeTree(Fold::Aggregating(_)) => "AggregatingMergeTree",
+            Engine::MergeTree(Fold::Replacing { .. }) => "ReplacingMergeTree",
+            Engine::MergeTree(Fold::Collapsing { .. }) => "CollapsingMergeTree",
+            Engine::MergeTree(Fold::VersionedCollapsing { .. }) => "VersionedCollapsingMergeTree",
             Engine::Kafka(_) => "Kafka",
             Engine::Null => "Null",
         }
@@ -183,7 +196,8 @@ impl Table {
         if !ENGINES.contains(&engine.name.as_str()) {
             return Err(unsupported_engine(&engine.name));
         }
-        if !engine.arguments.is_empty() && !matches!(engine.name.as_str(), "SummingMergeTree" | "Kafka") {
+        if !engine.arguments.is_empty() && matches!(engine.name.as_str(), "MergeTree" | "AggregatingMergeTree" | "Null")
+        {
             let message = format!("{} takes no arguments: give its keys with ORDER BY and PARTITION BY", engine.name);
             return Err(ErrorKind::Invalid.error(message));
         }
@@ -225,6 +239,11 @@ impl Table {
         (self.partition_by, self.order_by) = (keys.partition_by, keys.order_by);
         self.primary_key_len = keys.primary_key_len;
         self.engine = Engine::MergeTree(Fold::declare(self, engine)?);
+        if let Engine::MergeTree(Fold::VersionedCollapsing { version, .. }) = self.engine
+            && !self.order_by.iter().any(|key| key.as_column() == Some(version))
+        {
+            self.order_by.push(Expr::column(version, self.columns[version].ty.clone()));
+        }
         self.ttl = ttl::declare(self, &engine.ttl)?;
         self.indexes = index::declare(&self.declaration.indexes, &columns)?;
         self.declaration.indexes = self.indexes.iter().map(|index| index.declaration.clone()).collect();

@@ -87,7 +87,14 @@ fn kafka_settings_make_a_source() {
 fn what_cannot_be_honoured_is_refused_by_name() {
     let kafka = |setting: &str| format!("{KAFKA}, {setting}");
     for (definition, expected) in [
-        ("(a UInt8) ENGINE = ReplacingMergeTree ORDER BY a", "`ReplacingMergeTree` is not supported"),
+        ("(a UInt8) ENGINE = GraphiteMergeTree ORDER BY a", "`GraphiteMergeTree` is not supported"),
+        ("(a UInt8, v UInt8, d UInt8) ENGINE = ReplacingMergeTree(v, d) ORDER BY a", "`is_deleted`"),
+        ("(a UInt8, v Nullable(UInt8)) ENGINE = ReplacingMergeTree(v) ORDER BY a", "not Nullable"),
+        ("(a UInt8, s Int16) ENGINE = CollapsingMergeTree(s) ORDER BY a", "make it Int8"),
+        ("(a UInt8) ENGINE = CollapsingMergeTree(s) ORDER BY a", "not a column"),
+        ("(a UInt8, s Int8) ENGINE = VersionedCollapsingMergeTree(s) ORDER BY a", "(sign, version)"),
+        ("(a Date, s Int8 TTL a) ENGINE = CollapsingMergeTree(s) ORDER BY a", "chooses rows by it"),
+        ("(a Date) ENGINE = ReplacingMergeTree ORDER BY a TTL a GROUP BY a", "cannot be downsampled"),
         ("(a UInt8) ENGINE = ReplicatedMergeTree('/p', 'r') ORDER BY a", "write MergeTree"),
         ("(a UInt8) ENGINE = mergetree ORDER BY a", "did you mean `MergeTree`"),
         ("(a UInt8) ENGINE = MergeTree(a)", "takes no arguments"),

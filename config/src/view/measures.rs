@@ -45,6 +45,26 @@ pub(super) fn check(output: &Expr, grouping: &Grouping<'_>, target: &Table, posi
     )))
 }
 
+/// `target` keeps or drops the row of each batch whole. `positions` gives its column for each of the view's outputs.
+pub(super) fn check_picked(output: &Expr, grouping: &Grouping<'_>, target: &Table, positions: &[usize]) -> Result<()> {
+    let call = |output: &Expr| grouping.as_call(converted(output).unwrap_or(output));
+    let version = positions.iter().position(|&position| Some(position) == target.version_column());
+    let greatest = version.and_then(|version| call(&grouping.outputs[version]));
+    let greatest = greatest.filter(|call| call.function.name() == "max" && target.sign_column().is_none());
+    let is_of_latest_row = call(output).zip(greatest).is_some_and(|(call, greatest)| {
+        matches!(call.function.name(), "max" | "argMax") && call.arguments.last() == greatest.arguments.last()
+    });
+    if !grouping.reads_calls(output) || is_of_latest_row || is_converted_call(output, grouping, &["any", "anyLast"]) {
+        return Ok(());
+    }
+    Err(ErrorKind::Invalid.error(format!(
+        "it is computed for each batch, and {} would keep the value of one batch, which is not the value for all \
+         their rows: write a state to an AggregatingMergeTree table, or max(v) as the version of a \
+         ReplacingMergeTree and argMax(..., v) beside it",
+        target.name
+    )))
+}
+
 /// Whether the value for two batches is the sum of the values for each.
 fn is_additive(expr: &Expr, grouping: &Grouping<'_>) -> bool {
     let additive = |operand: &Expr| is_additive(operand, grouping);

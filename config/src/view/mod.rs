@@ -120,6 +120,13 @@ impl View {
                 measures::check(output, &grouping, target, position).map_err(|error| self.in_column(error, name))?;
             }
         }
+        if let Some(grouping) = Grouping::of(&select.plan).filter(|_| target.picks_rows()) {
+            for (output, &position) in grouping.outputs.iter().zip(&positions) {
+                let name = &target.columns[position].name;
+                measures::check_picked(output, &grouping, target, &positions)
+                    .map_err(|error| self.in_column(error, name))?;
+            }
+        }
         self.writing(select, target)
     }
 

@@ -36,6 +36,13 @@ impl Checker<'_> {
                 signed.insert(column);
             }
         }
+        if let Some(own) = table.sign_column().filter(|own| !signed.contains(own)) {
+            let (own, table) = (&table.columns[own].name, &table.name);
+            return Err(format!(
+                "{table} cannot collapse rows by `{own}`, which ignores the sign: fill it from {}",
+                self.sign
+            ));
+        }
         // Rows of opposite signs never fold into one if a key tells them apart.
         let keeps_signs_apart = table.keys().any(|key| reads(key, &signed));
         for (index, column) in table.columns.iter().enumerate() {

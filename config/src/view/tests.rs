@@ -167,3 +167,15 @@ fn a_null_that_the_target_cannot_hold_fails_its_row_unless_it_is_summed() {
         store(ty, None).unwrap();
     }
 }
+
+#[test]
+fn a_replacing_target_takes_only_aggregates_of_the_latest_row() {
+    let target = with_raw(
+        "CREATE TABLE target (a String, seen DateTime, n UInt64) ENGINE = ReplacingMergeTree(seen) ORDER BY a",
+    );
+    let latest = |measure: &str| view(&format!("SELECT a, max(at) AS seen, {measure} AS n FROM raw GROUP BY a"));
+    apply(&target, &latest("argMax(v, at)"));
+    for measure in ["count()", "max(v)", "argMax(v, b)"] {
+        assert_refused(&target, &latest(measure), "the value of one batch");
+    }
+}

@@ -10,7 +10,9 @@ use super::scan::TableRead;
 /// True if unfolded rows give the same answer: rows that would fold together pass the filters together, land in one
 /// group, and are combined there just as the fold would combine them.
 pub(super) fn is_redundant(table: &Table, read: &TableRead, keys: &[Expr], calls: &[AggregateCall]) -> bool {
-    let Engine::MergeTree(Fold::Summing(folds) | Fold::Aggregating(folds)) = &table.engine else { return true };
+    let Engine::MergeTree(Fold::Summing(folds) | Fold::Aggregating(folds)) = &table.engine else {
+        return !table.picks_rows();
+    };
     let is_shared = |expr: &Expr| follows_from_key(table, &read.over_table(expr));
     let repeats_fold = |call: &AggregateCall| {
         let Some((folded, conditions)) = call.arguments.split_first() else { return false };

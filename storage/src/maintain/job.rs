@@ -6,6 +6,7 @@ use rollhouse_config::Table;
 
 use crate::Part;
 use crate::disk::Disk;
+use crate::merge::Extent;
 
 /// Bounds the memory of one merge, which holds a granule of each part.
 pub(super) const MOST_PARTS_PER_JOB: usize = 128;
@@ -21,6 +22,7 @@ pub(super) struct Job {
     /// The time by which rules are judged.
     pub now: i64,
     pub is_whole_partition: bool,
+    pub extent: Extent,
     /// Whether `GROUP BY` rules are applied.
     pub groups: bool,
 }
@@ -48,7 +50,9 @@ impl Job {
     pub fn new(table: &Arc<Table>, kind: JobKind, parts: &[Arc<Part>], partition: &[Arc<Part>], now: i64) -> Self {
         let disk = largest(parts).stored.file.disk().clone();
         let is_whole_partition = parts.len() == partition.len();
-        Self { table: table.clone(), kind, parts: parts.to_vec(), disk, now, is_whole_partition, groups: false }
+        let is_start = partition.first().is_some_and(|first| Arc::ptr_eq(first, &parts[0]));
+        let extent = if is_start { Extent::Start } else { Extent::Middle };
+        Self { table: table.clone(), kind, parts: parts.to_vec(), disk, now, is_whole_partition, extent, groups: false }
     }
 
     pub fn bytes(&self) -> u64 {

@@ -65,6 +65,7 @@ impl Store {
         let ageing = Ageing {
             table: table.clone(),
             parts: parts.clone(),
+            extent: job.extent,
             now: job.now,
             changes_rows: job.is_whole_partition || !depends_on_fold(table),
             groups: job.groups || joins_groups(table, parts),

@@ -9,17 +9,37 @@ use rollhouse_aggregates::{Aggregate, sort_order};
 use rollhouse_config::{Engine, Fold, Table};
 
 use super::gather::Gather;
+use super::pick::{Extent, Pick};
 use crate::Result;
 
-/// For each column of a batch: how its values fold, or `None` to keep the first row's.
 #[derive(Clone)]
-pub(crate) struct Folds(Vec<Option<Aggregate>>);
+pub(crate) enum Folds {
+    /// For each column of a batch: how its values fold, or `None` to keep the first row's.
+    Columns(Vec<Option<Aggregate>>),
+    Rows(Pick),
+}
 
 impl Folds {
-    /// For batches of these columns of the table, unless its engine keeps every row.
-    pub fn of(table: &Table, columns: impl IntoIterator<Item = usize>) -> Option<Self> {
-        let Engine::MergeTree(Fold::Summing(folds) | Fold::Aggregating(folds)) = &table.engine else { return None };
-        Some(Self(columns.into_iter().map(|column| folds[column].clone()).collect()))
+    /// For batches of these columns of the table, unless its engine keeps every row. They are in ascending order, and
+    /// include the engine's sign and version.
+    pub fn of(table: &Table, columns: impl IntoIterator<Item = usize>, extent: Extent) -> Option<Self> {
+        let Engine::MergeTree(fold) = &table.engine else { return None };
+        let columns = Vec::from_iter(columns);
+        let position = |column: usize| columns.partition_point(|&other| other < column);
+        Some(match fold {
+            Fold::None => return None,
+            Fold::Summing(folds) | Fold::Aggregating(folds) => {
+                Self::Columns(columns.iter().map(|&column| folds[column].clone()).collect())
+            }
+            Fold::Replacing { version } => Self::Rows(Pick::Latest { version: version.map(position) }),
+            Fold::Collapsing { sign } => Self::Rows(Pick::Collapse { sign: position(*sign), extent }),
+            Fold::VersionedCollapsing { sign, .. } => Self::Rows(Pick::CancelPairs { sign: position(*sign), extent }),
+        })
+    }
+
+    /// Whether folded rows may still repeat a key.
+    pub(super) fn leave_repeats(&self) -> bool {
+        matches!(self, Self::Rows(Pick::Collapse { .. } | Pick::CancelPairs { .. }))
     }
 }
 
@@ -32,10 +52,10 @@ pub(crate) fn combine(sources: &[RecordBatch], keys: &[ArrayRef], folds: Option<
     let groups = folds.map(|_| equal_runs(keys, &order)).transpose()?.filter(|groups| groups.len() < rows);
     let arrays = |column: usize| sources.iter().map(|source| source.column(column).clone()).collect::<Vec<_>>();
 
-    let (columns, rows) = if let (Some(folds), Some(groups)) = (folds, groups) {
+    let (columns, rows) = if let (Some(Folds::Columns(folds)), Some(groups)) = (folds, &groups) {
         let order = order.values();
         let firsts = Gather::new(&lengths, groups.iter().map(|group| order[group.start]).collect());
-        let shared = SharedKeys::new(&lengths, order, &groups);
+        let shared = SharedKeys::new(&lengths, order, groups);
         // The folded values are one more source, after the others.
         lengths.push(shared.count);
         let mut next_folded = rows as u32..;
@@ -47,8 +67,15 @@ pub(crate) fn combine(sources: &[RecordBatch], keys: &[ArrayRef], folds: Option<
             arrays.push(shared.fold(aggregate, &arrays)?);
             results.apply(&arrays)
         };
-        (folds.0.iter().enumerate().map(column).collect::<Result<_>>()?, groups.len())
+        (folds.iter().enumerate().map(column).collect::<Result<_>>()?, groups.len())
     } else {
+        let order = match (folds, groups) {
+            (Some(Folds::Rows(pick)), Some(groups)) => {
+                pick.rows(sources, groups.into_iter().map(|group| &order.values()[group]))?.into()
+            }
+            _ => order,
+        };
+        let rows = order.len();
         let gather = Gather::new(&lengths, order);
         ((0..sources[0].num_columns()).map(|column| gather.apply(&arrays(column))).collect::<Result<_>>()?, rows)
     };

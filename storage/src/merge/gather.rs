@@ -66,7 +66,7 @@ impl Gather {
                 return None;
             }
         }
-        Some(runs)
+        (!runs.is_empty()).then_some(runs)
     }
 }
 

@@ -4,10 +4,13 @@
 //! anything before it still to come. A round combines the rows up to the frontier, which uses up at least one batch.
 //! So memory is a batch for each input, however large the inputs are.
 //!
-//! With a fold, no input may repeat a key. That holds for parts, since rows are folded before they are first written.
+//! A round can fold its rows if no input repeats a key. That holds for parts, since rows are folded before they are
+//! first written, except with signs. Those are folded after the rounds.
 
 mod combine;
 mod gather;
+mod pick;
+mod whole_keys;
 
 use std::cmp::Ordering;
 
@@ -18,6 +21,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use rollhouse_sql::Expr;
 
 pub(crate) use combine::{Folds, combine};
+pub(crate) use pick::{Extent, check_signs};
 
 use crate::part::batch_bytes;
 use crate::sort::evaluate;
@@ -39,6 +43,9 @@ pub(crate) fn input_memory_bytes(inputs: usize) -> usize {
 
 /// Rows with equal keys come, or fold, in the order of the inputs.
 pub(crate) fn merge(inputs: Vec<Batches>, keys: Vec<Expr>, folds: Option<Folds>) -> Batches {
+    if let Some(folds) = folds.clone().filter(Folds::leave_repeats) {
+        return whole_keys::fold(merge(inputs, keys.clone(), None), keys, folds);
+    }
     let inputs = inputs.into_iter().map(|batches| Input { batches: Some(batches), held: None }).collect();
     let rounds = stream::try_unfold(Merge { inputs, keys, folds }, |mut merge| async move {
         Ok(merge.next_round().await?.map(|rows| (rows, merge)))

@@ -16,7 +16,7 @@ pub(super) struct Layout {
     pub columns: Arc<[usize]>,
     pub sort_keys: Vec<Expr>,
     pub schema: SchemaRef,
-    merges: bool,
+    pub merges: bool,
     before_fold: Vec<Expr>,
     after_fold: Vec<Expr>,
     output: Vec<usize>,
@@ -37,6 +37,7 @@ impl Layout {
     fn new(table: &Table, output: &[usize], merges: bool, before: &[Expr], after: &[Expr]) -> Result<Self> {
         let sort_keys = if merges { table.order_by.as_slice() } else { &[] };
         let read = sort_keys.iter().chain(before).chain(after).flat_map(Expr::columns);
+        let read = read.chain([table.sign_column(), table.version_column()].into_iter().flatten().filter(|_| merges));
         let columns: Arc<[usize]> = read.chain(output.iter().copied()).collect::<BTreeSet<_>>().into_iter().collect();
         if let Some(column) = columns.last().filter(|&&column| column >= table.columns.len()) {
             return Err(ErrorKind::UnknownColumn.error(format!("{} has no column number {column}", table.name)).into());

@@ -22,7 +22,7 @@ use self::selection::Selection;
 use self::split::{Piece, split};
 pub(crate) use self::status::IndexUsage;
 pub use self::status::{IndexStatus, ScanStats, part_time_range};
-use crate::merge::{Folds, input_memory_bytes, merge};
+use crate::merge::{Extent, Folds, input_memory_bytes, merge};
 use crate::skip::Access;
 use crate::sort::follows_from;
 use crate::{Batches, Part, Result, Snapshot};
@@ -33,11 +33,12 @@ const SMALL_READ_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Folding {
-    /// The rows as stored, so a key may appear once in each part.
+    /// The rows as stored, so a key may appear in each part.
     None,
     /// A plain read: the rows as they would be if each partition were one part.
     WithinPartitions,
-    /// Also folds across partitions, and hides a `SummingMergeTree` row whose sums are all zero.
+    /// Also folds across partitions, and hides a `SummingMergeTree` row whose sums are all zero and a
+    /// `CollapsingMergeTree` row that cancels.
     Final,
 }
 
@@ -96,6 +97,11 @@ impl Folding {
             Self::Final => true,
         }
     }
+
+    /// Whether so many joined parts have to go through the fold. A part's own rows are folded already, unless they have signs.
+    fn merges(self, table: &Table, parts: usize) -> bool {
+        parts > 1 || (self != Self::None && table.sign_column().is_some())
+    }
 }
 
 impl Snapshot {
@@ -131,6 +137,7 @@ impl Conditions {
         let mut all = scan.filter.as_ref().map_or_else(Vec::new, Expr::conjuncts);
         if scan.folding == Folding::Final {
             all.extend(some_sum_is_not_zero(table)?);
+            all.extend(is_not_a_cancel(table)?);
         }
         // A condition may come before the fold only if all the rows that fold together agree on it.
         let mut keys = table.order_by.clone();
@@ -162,11 +169,10 @@ impl Plan {
         let mut folded = None;
         let mut pieces = Vec::new();
         for group in selections.chunk_by(|left, right| conditions.folding.joins(&left.part, &right.part)) {
-            let layout = match (group, &folded) {
-                // A part's own rows are folded already.
-                ([_], _) => &alone,
-                (_, Some(folded)) => folded,
-                (_, None) => {
+            let layout = match &folded {
+                _ if !conditions.folding.merges(table, group.len()) => &alone,
+                Some(folded) => folded,
+                None => {
                     let layout = Layout::merged(table, columns, &conditions.before_fold, &conditions.after_fold)?;
                     folded.insert(Arc::new(layout))
                 }
@@ -178,11 +184,11 @@ impl Plan {
 }
 
 /// All the rows of some parts of one partition, as they are to be stored when merged.
-pub(crate) async fn merged_rows(table: &Arc<Table>, parts: &[Arc<Part>]) -> Result<Batches> {
+pub(crate) async fn merged_rows(table: &Arc<Table>, parts: &[Arc<Part>], extent: Extent) -> Result<Batches> {
     let columns: Vec<_> = (0..table.columns.len()).collect();
     let layout = Layout::merged(table, &columns, &[], &[])?;
     let selections = parts.iter().map(|part| Selection::whole(table, part));
-    read_piece(Piece::new(selections.collect(), Arc::new(layout)), Arc::default()).await
+    read_piece(Piece::new(selections.collect(), Arc::new(layout)), extent, Arc::default()).await
 }
 
 fn effective_folding(table: &Table, asked: Folding) -> Folding {
@@ -213,22 +219,39 @@ fn some_sum_is_not_zero(table: &Table) -> Result<Option<Expr>> {
     Ok(condition.map(Expr::condition).transpose()?)
 }
 
-fn read_pieces(pieces: Vec<Piece>, stats: Arc<ScanStats>) -> Batches {
-    let at_once = if pieces.iter().all(|piece| piece.bytes <= SMALL_READ_BYTES) { SMALL_READS_AT_ONCE } else { 1 };
-    stream::iter(pieces).map(move |piece| read_piece(piece, stats.clone())).buffered(at_once).try_flatten().boxed()
+/// As in ClickHouse, `FINAL` does show the unmatched cancel rows of a `VersionedCollapsingMergeTree`.
+fn is_not_a_cancel(table: &Table) -> Result<Option<Expr>> {
+    let Engine::MergeTree(Fold::Collapsing { sign }) = table.engine else { return Ok(None) };
+    let zero = Expr::constant(default_column(&ColumnType::Int8, 1), ColumnType::Int8);
+    Ok(Some(Expr::call("greater", vec![Expr::column(sign, ColumnType::Int8), zero])?.condition()?))
 }
 
-async fn read_piece(piece: Piece, stats: Arc<ScanStats>) -> Result<Batches> {
+fn read_pieces(pieces: Vec<Piece>, stats: Arc<ScanStats>) -> Batches {
+    let at_once = if pieces.iter().all(|piece| piece.bytes <= SMALL_READ_BYTES) { SMALL_READS_AT_ONCE } else { 1 };
+    stream::iter(pieces)
+        .map(move |piece| read_piece(piece, Extent::Whole, stats.clone()))
+        .buffered(at_once)
+        .try_flatten()
+        .boxed()
+}
+
+async fn read_piece(piece: Piece, extent: Extent, stats: Arc<ScanStats>) -> Result<Batches> {
     let Piece { selections, layout, .. } = piece;
     let memory_bytes = input_memory_bytes(selections.len());
     let read = |selection: Selection| selection.read(layout.clone(), memory_bytes, stats.clone());
-    let rows = match <[_; 1]>::try_from(selections) {
-        Ok([selection]) => read(selection).await?,
-        Err(selections) => {
-            let folds = Folds::of(&selections[0].table, layout.columns.iter().copied());
-            let inputs = selections.into_iter().map(|selection| stream::once(read(selection)).try_flatten().boxed());
-            merge(inputs.collect(), layout.sort_keys.clone(), folds)
+    let table = selections[0].table.clone();
+    let fold =
+        |inputs| merge(inputs, layout.sort_keys.clone(), Folds::of(&table, layout.columns.iter().copied(), extent));
+    let fold_parts = |selections: &[Selection]| {
+        fold(selections.iter().map(|selection| stream::once(read(selection.clone())).try_flatten().boxed()).collect())
+    };
+    let rows = match selections.as_slice() {
+        [selection] if table.sign_column().is_none() || !layout.merges => read(selection.clone()).await?,
+        // Each partition is settled first, since what it stores beyond that depends on its merges.
+        [first, .., last] if table.sign_column().is_some() && first.part.partition_id != last.part.partition_id => {
+            fold(selections.chunk_by(|a, b| a.part.partition_id == b.part.partition_id).map(fold_parts).collect())
         }
+        _ => fold_parts(&selections),
     };
     let mut filter = layout.filter_after_fold();
     let rows = rows.map(move |rows| layout.output(filter.apply(rows?)?));

@@ -81,7 +81,8 @@ impl Pruning {
     pub async fn granules(&self, parts: &[Arc<Part>], access: Access) -> Result<Vec<Pruned>> {
         let mut work = Vec::new();
         for group in parts.chunk_by(|left, right| self.folding.joins(left, right)) {
-            let plan = self.folded.as_ref().filter(|_| group.len() > 1).unwrap_or(&self.alone);
+            let plan =
+                self.folded.as_ref().filter(|_| self.folding.merges(&self.table, group.len())).unwrap_or(&self.alone);
             work.extend(group.iter().map(|part| self.prune(part, plan, access)));
         }
         stream::iter(work).buffered(PARTS_AT_ONCE).try_collect().await

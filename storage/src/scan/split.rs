@@ -24,7 +24,7 @@ impl Piece {
     }
 }
 
-/// Keeps the order. The pieces are laid end to end, and one that is a single selection is cut where a stream ends.
+/// Keeps the order. The pieces are laid end to end, and one that needs no merge is cut where a stream ends.
 pub(super) fn split(pieces: Vec<Piece>, max_streams: usize) -> Vec<Vec<Piece>> {
     let total: usize = pieces.iter().map(|piece| piece.bytes).sum();
     let count = (total / STREAM_BYTES).min(max_streams);
@@ -37,7 +37,7 @@ pub(super) fn split(pieces: Vec<Piece>, max_streams: usize) -> Vec<Vec<Piece>> {
     for piece in pieces {
         let (whole, end) = (piece.bytes, start + piece.bytes);
         match piece.selections.as_slice() {
-            [selection] if whole > 0 => {
+            [selection] if whole > 0 && !piece.layout.merges => {
                 let mut from = start;
                 while from < end {
                     let number = from / stream_bytes;

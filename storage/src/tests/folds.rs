@@ -105,3 +105,30 @@ async fn final_folds_a_row_on_each_of_many_days() {
     assert_eq!(fixture.rows(Folding::Final, "").await, ["0|0|200", "1|1|200"]);
     assert_eq!(fixture.rows(Folding::WithinPartitions, "day = 7").await, ["7|1|1"]);
 }
+
+#[tokio::test]
+async fn cancelled_rows_leave_the_disk_and_other_signs_are_refused() {
+    for engine in ["CollapsingMergeTree(s)", "VersionedCollapsingMergeTree(s, v)"] {
+        let fixture = Fixture::new(&format!("(k UInt8, s Int8, v UInt8) ENGINE = {engine} ORDER BY k")).await;
+        fixture.insert(&["1|1|1", "2|1|1"]).await;
+        fixture.insert(&["1|-1|1", "2|-1|1", "2|1|2"]).await;
+        fixture.optimize().await;
+        assert_eq!(fixture.rows(Folding::None, "").await, ["2|1|2"]);
+        fixture.insert(&["2|-1|2"]).await;
+        fixture.optimize().await;
+        assert!(fixture.parts().is_empty());
+        assert!(matches!(sort_rows(&fixture.table(), &fixture.batch(&["1|0|1"])), Err(Error::Rows(_))));
+    }
+}
+
+#[tokio::test]
+async fn an_expired_row_does_not_bring_back_the_one_it_replaced() {
+    for engine in ["ReplacingMergeTree", "CollapsingMergeTree(s)"] {
+        let fixture =
+            Fixture::new(&format!("(k UInt8, s Int8, until Date) ENGINE = {engine} ORDER BY k TTL until")).await;
+        fixture.insert(&["1|1|2030-01-01", "2|1|2030-01-01"]).await;
+        fixture.insert(&["1|1|2020-01-01"]).await;
+        fixture.store.materialize_ttl(&fixture.table(), None).await.unwrap();
+        assert_eq!(fixture.rows(Folding::WithinPartitions, "").await, ["2|1|2030-01-01"]);
+    }
+}

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::downsample::Level;
 use super::{Tally, due_rows, fingerprints, without_due_rows};
 use crate::disk::Disk;
+use crate::merge::Extent;
 use crate::scan::merged_rows;
 use crate::{Batches, Part, Result};
 
@@ -20,6 +21,7 @@ pub(crate) struct Ageing {
     pub table: Arc<Table>,
     /// Adjacent, in one partition.
     pub parts: Vec<Arc<Part>>,
+    pub extent: Extent,
     pub now: i64,
     /// False if other parts could change what is due in these.
     pub changes_rows: bool,
@@ -31,7 +33,7 @@ impl Ageing {
     /// Sorted and folded. Grouped rows that do not fit in memory wait on `scratch`.
     pub async fn rows(&self, scratch: &Arc<Disk>, stop: &CancellationToken) -> Result<Batches> {
         if !self.changes_rows {
-            return merged_rows(&self.table, &self.parts).await;
+            return merged_rows(&self.table, &self.parts, self.extent).await;
         }
         let mut levels = Vec::new();
         for (rule, downsampling) in Level::finest_first(&self.table).into_iter().filter(|_| self.groups) {
@@ -78,6 +80,13 @@ impl Ageing {
         tally
     }
 
+    fn may_delete(&self) -> bool {
+        self.table.ttl.iter().zip(fingerprints(&self.table)).any(|(rule, key)| {
+            matches!(rule.action, TtlAction::Delete)
+                && self.parts.iter().any(|part| part.times_of(key).is_none_or(|times| times.first <= self.now))
+        })
+    }
+
     fn wholly_due_since(&self, rule: u64) -> Option<i64> {
         let last = |part: &Arc<Part>| part.times_of(rule).map(|times| times.last);
         let latest = self.parts.iter().try_fold(i64::MIN, |latest, part| Some(last(part)?.max(latest)));
@@ -91,7 +100,9 @@ impl Ageing {
             let mut deleting = table.ttl.iter().filter(|rule| matches!(rule.action, TtlAction::Delete));
             deleting.try_fold(rows?, |rows, rule| without_due_rows(rule, rows, now))
         };
-        let mut rows = merged_rows(&self.table, &self.parts).await?.map(delete).boxed();
+        // Rows that a read hides must not outlast the row that hides them.
+        let extent = if self.may_delete() { Extent::Whole } else { self.extent };
+        let mut rows = merged_rows(&self.table, &self.parts, extent).await?.map(delete).boxed();
         for level in levels {
             rows = level.replace_due_rows(rows).await?;
         }

@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use super::groups::{OpenGroups, Share};
 use super::{due_rows, without_due_rows};
 use crate::disk::Disk;
-use crate::merge::{Folds, combine, merge};
+use crate::merge::{Extent, Folds, combine, merge};
 use crate::part::{PartFile, Place, write_file};
 use crate::partition::Partition;
 use crate::scan::merged_rows;
@@ -114,7 +114,7 @@ impl Level {
     pub async fn replace_due_rows(&self, rows: Batches) -> Result<Batches> {
         let mut inputs = Vec::new();
         if !self.set_aside.is_empty() {
-            inputs.push(merged_rows(&self.table, &self.set_aside).await?);
+            inputs.push(merged_rows(&self.table, &self.set_aside, Extent::Middle).await?);
         }
         if let Some(held) = self.held.clone() {
             let starts = (0..held.num_rows()).step_by(BATCH_ROWS);
@@ -147,7 +147,7 @@ impl Level {
     }
 
     fn folds(&self) -> Option<Folds> {
-        Folds::of(&self.table, 0..self.table.columns.len())
+        Folds::of(&self.table, 0..self.table.columns.len(), Extent::Middle)
     }
 }
 

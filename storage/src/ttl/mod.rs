@@ -39,10 +39,12 @@ pub(crate) fn changes_rows(rule: &TtlRule) -> bool {
 }
 
 /// Whether a row's due time can change as it folds with others. If so, only a whole partition says what is due.
+/// The same goes for rows that replace or cancel others, which would come back if their part were aged later.
 pub(crate) fn depends_on_fold(table: &Table) -> bool {
     let keys = [table.order_by.as_slice(), &table.partition_by].concat();
     let mut inputs = table.ttl.iter().filter(|rule| changes_rows(rule)).flat_map(inputs);
-    !matches!(table.engine, Engine::MergeTree(Fold::None)) && !inputs.all(|input| follows_from(input, &keys))
+    !matches!(table.engine, Engine::MergeTree(Fold::None))
+        && inputs.any(|input| table.picks_rows() || !follows_from(input, &keys))
 }
 
 /// Whether a fold of rows that are all due for deletion is due too. It is, if it keeps one of their values of the only

@@ -60,6 +60,13 @@ impl TtlRule {
             ast::TtlAction::Delete => TtlAction::Delete,
             ast::TtlAction::Move(destination) => TtlAction::Move(destination.clone()),
             ast::TtlAction::Recompress(codecs) => TtlAction::Recompress(Compression::declare(codecs)?),
+            ast::TtlAction::GroupBy { .. } if table.picks_rows() => {
+                return Err(ErrorKind::Unsupported.error(format!(
+                    "a {} table cannot be downsampled by TTL ... GROUP BY, since a later row could not replace or \
+                     cancel one that is in a group: downsample a view of it instead",
+                    table.engine_name()
+                )));
+            }
             ast::TtlAction::GroupBy { keys, set } => {
                 let downsampling = Downsampling::declare(table, keys, set)?;
                 regrouping::check(table, &downsampling, &expires, filter.as_ref(), set)?;
@@ -75,6 +82,9 @@ impl TtlRule {
             _ if table.is_in_key(index) => {
                 "ORDER BY or PARTITION BY reads it, so its rows would be out of place: take it out of the key, or \
                  give the table a TTL that deletes whole rows"
+            }
+            _ if [table.sign_column(), table.version_column()].contains(&Some(index)) => {
+                "the engine chooses rows by it: give the table a TTL that deletes whole rows"
             }
             Some((_, value)) if !value.is_deterministic() => {
                 "it would go back to a default that gives another value each time: give it a constant one"

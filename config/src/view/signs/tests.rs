@@ -44,6 +44,9 @@ fn the_sign_is_followed_through_views_made_over_http() {
     let check = |script: &str| config.check_schema(&try_apply(&stored, script).unwrap()).map_err(|error| error.message);
     let summing = "CREATE MATERIALIZED VIEW s ENGINE = SummingMergeTree ORDER BY k AS SELECT k,";
     assert_eq!(check(&format!("{summing} v * sign AS total FROM t")), Ok(()));
+    let collapsing = "CREATE MATERIALIZED VIEW c ENGINE = CollapsingMergeTree(s) ORDER BY k AS SELECT k,";
+    assert_eq!(check(&format!("{collapsing} sign AS s FROM t")), Ok(()));
+    assert!(check(&format!("{collapsing} toInt8(1) AS s FROM t")).unwrap_err().contains("cannot collapse rows by `s`"));
     assert!(check(&format!("{summing} v FROM t")).unwrap_err().contains("cannot add up `v`"));
 
     let copy = "CREATE MATERIALIZED VIEW c ENGINE = MergeTree ORDER BY k AS SELECT k, v, sign AS weight FROM t;";
