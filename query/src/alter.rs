@@ -1,7 +1,8 @@
 //! `ALTER TABLE`. It returns when its work is done, except that old parts follow a changed definition in the background.
 
-use rollhouse_sql::ast::{AlterAction, DefinitionChange, ObjectName};
-use rollhouse_sql::suggestion;
+use rollhouse_config::Table;
+use rollhouse_sql::ast::{self, AlterAction, DefinitionChange, ObjectName};
+use rollhouse_sql::{Expr, bind_expression, suggestion};
 
 use crate::caller::Caller;
 use crate::session::Session;
@@ -42,6 +43,10 @@ impl Engine {
                 let (table, id) = self.locate(name, Some(partition), caller)?;
                 self.store.move_partition(&table, &id.unwrap_or_default(), destination).await?;
             }
+            AlterAction::Delete { partition, condition } => {
+                let (table, id) = self.locate(name, partition.as_ref(), caller)?;
+                self.store.delete_rows(&table, id.as_deref(), &deletion_condition(&table, condition)?).await?;
+            }
             AlterAction::MaterializeTtl(partition) => {
                 let (table, id) = self.locate(name, partition.as_ref(), caller)?;
                 self.store.materialize_ttl(&table, id.as_deref()).await?;
@@ -58,4 +63,21 @@ impl Engine {
         }
         Ok(())
     }
+}
+
+fn deletion_condition(table: &Table, written: &ast::Expr) -> Result<Expr> {
+    if !table.stores_rows() {
+        return Err(Error::invalid(format!(
+            "{} is a {} table, which has no rows to delete",
+            table.name,
+            table.engine_name()
+        )));
+    }
+    let condition = bind_expression(written, &table.named_types())?.freeze_at(&Expr::now())?.condition()?;
+    if !condition.is_deterministic() {
+        return Err(Error::invalid(format!(
+            "`{written}` may give another value each time: delete by the row's columns"
+        )));
+    }
+    Ok(condition)
 }

@@ -60,3 +60,28 @@ SELECT * FROM stock FINAL ORDER BY id, version;
 SELECT id, sum(units * sign) FROM stock GROUP BY id ORDER BY id;
 --> 1	9
 --> 2	5
+-- Deletion.
+CREATE TABLE orders (day Date, id UInt32, note Nullable(String)) ENGINE = MergeTree PARTITION BY toYYYYMM(day) ORDER BY id;
+CREATE MATERIALIZED VIEW ordered ENGINE = SummingMergeTree ORDER BY tuple() AS SELECT count() AS n FROM orders;
+INSERT INTO orders VALUES ('2020-01-01', 1, 'a'), ('2020-01-02', 2, NULL), ('2020-02-01', 3, 'a'), ('2020-02-02', 4, 'b');
+ALTER TABLE orders DELETE IN PARTITION 202001 WHERE note = 'a' SETTINGS mutations_sync = 1;
+SELECT id FROM orders ORDER BY id;
+--> 2
+--> 3
+--> 4
+DELETE FROM orders WHERE note != 'a' AND day < today();
+DELETE FROM orders WHERE 0;
+SELECT id FROM orders ORDER BY id;
+--> 2
+--> 3
+-- fails
+DELETE FROM orders;
+DELETE FROM orders WHERE 1;
+SELECT count() FROM orders;
+--> 0
+SELECT sum(n) FROM ordered;
+--> 4
+DELETE FROM accounts WHERE plan = 'pro';
+SELECT * FROM accounts FINAL ORDER BY id;
+--> 2	trial	1
+--> 3	team	5

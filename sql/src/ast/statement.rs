@@ -95,8 +95,17 @@ pub enum AlterAction {
     Define(DefinitionChange),
     DropPartition(Partition),
     MovePartition(Partition, Destination),
+    /// `DELETE FROM` is this too.
+    Delete {
+        partition: Option<Partition>,
+        condition: Expr,
+    },
     MaterializeTtl(Option<Partition>),
-    MaterializeIndex { name: String, if_exists: bool, partition: Option<Partition> },
+    MaterializeIndex {
+        name: String,
+        if_exists: bool,
+        partition: Option<Partition>,
+    },
 }
 
 /// An action that changes the table's definition and touches no part.

@@ -1,4 +1,4 @@
-//! `ALTER TABLE`.
+//! `ALTER TABLE`, and `DELETE FROM`, which is short for one.
 
 use super::parser::Parser;
 use crate::Result;
@@ -13,6 +13,18 @@ impl Parser<'_> {
         Ok(Statement::Alter { table, actions: self.list(Self::alter_action)? })
     }
 
+    pub(super) fn delete_from(&mut self) -> Result<Statement> {
+        let table = self.object_name()?;
+        self.refuse(&["ON CLUSTER"])?;
+        Ok(Statement::Alter { table, actions: vec![self.deletion()?] })
+    }
+
+    fn deletion(&mut self) -> Result<AlterAction> {
+        let partition = self.clause("IN PARTITION", Self::partition)?;
+        self.expect("WHERE")?;
+        Ok(AlterAction::Delete { partition, condition: self.expression()? })
+    }
+
     pub(super) fn sees_alter_action(&self) -> bool {
         let objects = ["INDEX", "TTL", "COLUMN", "PARTITION", "SETTING"];
         ACTION_WORDS.iter().any(|word| self.token.is(word)) && objects.iter().any(|word| self.second().is(word))
@@ -22,6 +34,7 @@ impl Parser<'_> {
         let in_partition = |parser: &mut Self| parser.clause("IN PARTITION", Self::partition);
         Ok(match () {
             () if self.eat("DROP PARTITION") => AlterAction::DropPartition(self.partition()?),
+            () if self.eat("DELETE") => self.deletion()?,
             () if self.eat("MOVE PARTITION") => {
                 let partition = self.partition()?;
                 self.refuse(&["TO TABLE"])?;

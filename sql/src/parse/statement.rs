@@ -4,9 +4,9 @@ use super::parser::Parser;
 use crate::Result;
 use crate::ast::{Insert, InsertRows, Literal, Request, Setting, Statement};
 
-const UNSUPPORTED_STATEMENTS: [&str; 15] = [
-    "ATTACH", "BACKUP", "CHECK", "DELETE", "DETACH", "EXCHANGE", "GRANT", "KILL", "RENAME", "REPLACE", "RESTORE",
-    "SET", "SYSTEM", "UPDATE", "USE",
+const UNSUPPORTED_STATEMENTS: [&str; 14] = [
+    "ATTACH", "BACKUP", "CHECK", "DETACH", "EXCHANGE", "GRANT", "KILL", "RENAME", "REPLACE", "RESTORE", "SET",
+    "SYSTEM", "UPDATE", "USE",
 ];
 
 impl Parser<'_> {
@@ -35,6 +35,7 @@ impl Parser<'_> {
             () if self.eat("CREATE") => self.create(),
             () if self.eat("DROP") => self.drop(),
             () if self.eat("ALTER TABLE") => self.alter(),
+            () if self.eat("DELETE FROM") => self.delete_from(),
             () if self.eat("OPTIMIZE TABLE") => self.optimize(),
             () if self.eat("DESCRIBE") || self.eat("DESC") => self.describe(),
             () if self.eat("EXPLAIN") => self.explain(),

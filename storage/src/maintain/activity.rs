@@ -53,7 +53,8 @@ pub(super) struct Failure {
 #[derive(Clone, PartialEq)]
 pub(super) struct Reserved {
     pub table: ObjectId,
-    pub partition_id: String,
+    /// `None` for all of them.
+    pub partition_id: Option<String>,
     pub horizon: u64,
 }
 
@@ -70,7 +71,11 @@ pub(super) struct Reservation<'a> {
 
 impl Reserved {
     pub fn covers(&self, part: &Part) -> bool {
-        part.table == self.table && part.partition_id == self.partition_id && part.first_commit <= self.horizon
+        part.table == self.table && self.has_partition(&part.partition_id) && part.first_commit <= self.horizon
+    }
+
+    fn has_partition(&self, id: &str) -> bool {
+        self.partition_id.as_ref().is_none_or(|own| own == id)
     }
 }
 
@@ -140,8 +145,9 @@ impl Maintenance {
     /// Waits for other statements on the partition, and then for the jobs that have its parts.
     pub(super) async fn reserve(&self, reserved: Reserved) -> Reservation<'_> {
         self.wait_until(|activity| {
-            let is_rival =
-                |other: &Reserved| other.table == reserved.table && other.partition_id == reserved.partition_id;
+            let is_rival = |other: &Reserved| {
+                other.table == reserved.table && other.partition_id.as_ref().is_none_or(|id| reserved.has_partition(id))
+            };
             let is_free = !activity.reserved.iter().any(is_rival);
             activity.reserved.extend(is_free.then(|| reserved.clone()));
             is_free
@@ -170,6 +176,19 @@ impl Maintenance {
         change(&mut self.activity.lock());
         self.freed.notify_waiters();
         self.wake.notify_one();
+    }
+}
+
+impl Reservation<'_> {
+    /// Lets the parts that are newer than `horizon` merge again.
+    pub fn narrow(&mut self, horizon: u64) -> Reserved {
+        let narrower = Reserved { horizon, ..self.reserved.clone() };
+        self.maintenance.release(|activity| {
+            activity.reserved.retain(|other| *other != self.reserved);
+            activity.reserved.push(narrower.clone());
+        });
+        self.reserved = narrower.clone();
+        narrower
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rollhouse_config::Table;
+use rollhouse_sql::Expr;
 
 use crate::Part;
 use crate::disk::Disk;
@@ -25,6 +26,8 @@ pub(super) struct Job {
     pub extent: Extent,
     /// Whether `GROUP BY` rules are applied.
     pub groups: bool,
+    /// The condition of a `DELETE`. With one, no rule changes rows.
+    pub deletes: Option<Expr>,
 }
 
 /// Where jobs want the same parts, the earlier kind gets them. `Expire` and `Move` merge too.
@@ -52,7 +55,17 @@ impl Job {
         let is_whole_partition = parts.len() == partition.len();
         let is_start = partition.first().is_some_and(|first| Arc::ptr_eq(first, &parts[0]));
         let extent = if is_start { Extent::Start } else { Extent::Middle };
-        Self { table: table.clone(), kind, parts: parts.to_vec(), disk, now, is_whole_partition, extent, groups: false }
+        Self {
+            table: table.clone(),
+            kind,
+            parts: parts.to_vec(),
+            disk,
+            now,
+            is_whole_partition,
+            extent,
+            groups: false,
+            deletes: None,
+        }
     }
 
     pub fn bytes(&self) -> u64 {

@@ -3,6 +3,7 @@
 
 mod activity;
 mod copy;
+mod delete;
 mod job;
 mod plan;
 mod policy;

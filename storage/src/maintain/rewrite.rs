@@ -1,12 +1,14 @@
 //! Carries out a job: replaces its parts by their merge, by a copy, or by nothing.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use futures::StreamExt;
-use rollhouse_config::TtlAction;
+use rollhouse_config::{Table, TtlAction};
 use tokio_util::sync::CancellationToken;
 
 use super::copy::{copy_part, verify};
+use super::delete::without_matches;
 use super::job::{Job, JobKind};
 use crate::commit::same_layout;
 use crate::part::{PartFile, Place, write_file};
@@ -16,12 +18,14 @@ use crate::{Commit, Conflict, Error, NewPart, Part, Result, Store, telemetry};
 
 impl Store {
     pub(super) async fn perform(&self, job: &Job) -> Result<()> {
+        let replace_by =
+            |part: Option<NewPart>| self.replace_parts(&job.table, job.parts.clone(), Vec::from_iter(part));
         match job.kind {
-            JobKind::Drop => self.replace_parts(job, None).await,
+            JobKind::Drop => replace_by(None).await,
             JobKind::Survey => self.survey(&job.table, &job.parts[0]).await,
             _ => {
                 let started = Instant::now();
-                let result = async { self.replace_parts(job, self.write_result(job).await?).await }.await;
+                let result = async { replace_by(self.write_result(job).await?).await }.await;
                 telemetry::merge_ended(&result, started.elapsed());
                 result
             }
@@ -29,19 +33,19 @@ impl Store {
     }
 
     /// Commits under whatever the definitions are now, provided that this table's layout and TTL are the same.
-    async fn replace_parts(&self, job: &Job, by: Option<NewPart>) -> Result<()> {
+    pub(super) async fn replace_parts(&self, table: &Table, retire: Vec<Arc<Part>>, add: Vec<NewPart>) -> Result<()> {
         let exclusive = self.exclusive().await;
         let snapshot = self.snapshot();
-        let table = snapshot.schema.table_by_id(job.table.id);
-        table
-            .filter(|now| same_layout(&job.table, now) && fingerprints(&job.table) == fingerprints(now))
+        let current = snapshot.schema.table_by_id(table.id);
+        current
+            .filter(|now| same_layout(table, now) && fingerprints(table) == fingerprints(now))
             .ok_or(Conflict::DefinitionsChanged)?;
-        let commit = Commit { add: by.into_iter().collect(), retire: job.parts.clone(), ..Commit::new(&snapshot) };
+        let commit = Commit { add, retire, ..Commit::new(&snapshot) };
         drop(snapshot);
         exclusive.commit(commit).await
     }
 
-    async fn write_result(&self, job: &Job) -> Result<Option<NewPart>> {
+    pub(super) async fn write_result(&self, job: &Job) -> Result<Option<NewPart>> {
         check_room(job)?;
         let file = self.new_file(&job.disk, job.table.id).await?;
         let (store, job) = (self.clone(), job.clone());
@@ -67,12 +71,12 @@ impl Store {
             parts: parts.clone(),
             extent: job.extent,
             now: job.now,
-            changes_rows: job.is_whole_partition || !depends_on_fold(table),
+            changes_rows: job.deletes.is_none() && (job.is_whole_partition || !depends_on_fold(table)),
             groups: job.groups || joins_groups(table, parts),
         };
         let mut tally = ageing.tally();
         let rows = ageing.rows(self.0.disks.data_dir()?, stop).await?.map(|rows| {
-            let rows = rows?;
+            let rows = job.deletes.iter().try_fold(rows?, |rows, condition| without_matches(condition, rows))?;
             tally.add(&table.ttl, &rows)?;
             Ok(rows)
         });

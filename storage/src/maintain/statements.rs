@@ -52,7 +52,11 @@ impl Store {
         let ids = snapshot.partitions(table.id).map(|parts| parts[0].partition_id.clone());
         let partitions: Vec<_> = ids
             .filter(|id| partition_id.is_none_or(|chosen| chosen == id))
-            .map(|partition_id| Reserved { table: table.id, partition_id, horizon: snapshot.last_commit })
+            .map(|partition_id| Reserved {
+                table: table.id,
+                partition_id: Some(partition_id),
+                horizon: snapshot.last_commit,
+            })
             .collect();
         drop(snapshot);
 

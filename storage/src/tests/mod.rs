@@ -1,6 +1,7 @@
 //! Tests of the store as a whole, on real directories.
 
 mod commits;
+mod deletes;
 mod disks;
 mod downsampling;
 mod files;
