@@ -20,6 +20,7 @@ pub(crate) const QUERY_TUNING: &[&str] = &[
     "enable_filesystem_cache",
     "enable_full_text_index",
     "input_format_parallel_parsing",
+    "lightweight_deletes_sync",
     "load_balancing",
     "log_comment",
     "log_queries",

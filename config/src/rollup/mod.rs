@@ -8,7 +8,7 @@ use rollhouse_sql::{ErrorKind, Result};
 
 use crate::downsample::Downsample;
 use crate::syntax::{invalid_at, mentions, place};
-use crate::view::Grouping;
+use crate::view::{Grouping, signs};
 use crate::{DEFAULT_DATABASE, ObjectId, Origin, Schema, Table, View};
 
 /// Gives an AggregatingMergeTree view whose measures are states and whose sort key is its `GROUP BY`.
@@ -59,6 +59,7 @@ fn derive_unplaced(written: &ast::CreateView, schema: &Schema) -> Result<ast::Cr
     }
 
     let query = view.bind_select(schema)?;
+    signs::check_rollup(schema, source, &query.plan)?;
     let items = view.declaration.query.selects.first().map_or(&[][..], |select| &select.items);
     let Some(grouping) = Grouping::of(&query.plan) else {
         return Err(ErrorKind::Invalid.error(

@@ -117,3 +117,12 @@ fn a_table_that_replaces_rows_has_no_rollup() {
     let error = try_plan("[[view]]\nname = 'v'\nselect = 'SELECT count() AS n FROM latest'", &stored).unwrap_err();
     assert!(error.message.contains("replaces rows"), "{error}");
 }
+
+#[test]
+fn a_rollup_of_a_collapsing_table_must_heed_the_sign() {
+    let stored = schema("CREATE TABLE carts (k UInt8, s Int8) ENGINE = CollapsingMergeTree(s) ORDER BY k");
+    let rollup = |measure: &str| format!("[[view]]\nname = 'v'\nselect = 'SELECT {measure} AS n FROM carts'");
+    plan(&rollup("sum(s)"), &stored);
+    let error = try_plan(&rollup("count()"), &stored).unwrap_err();
+    assert!(error.message.contains("write sum(s)"), "{error}");
+}

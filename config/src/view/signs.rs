@@ -24,6 +24,15 @@ pub(crate) fn check(schema: &Schema, table: &Table, sign: usize) -> Result<()> {
     })
 }
 
+/// A rollup's history comes from collapsed rows and the rest from inserted ones, which agree only on signed sums.
+pub(crate) fn check_rollup(schema: &Schema, source: &Table, plan: &Plan) -> Result<()> {
+    let Some(sign) = source.sign_column() else { return Ok(()) };
+    let outcome = Checker { schema, sign: &source.columns[sign].name }.plan(plan, &[sign].into());
+    let refusal =
+        |what| ErrorKind::Invalid.error(format!("{} cancels rows, so a rollup of it cannot {what}", source.name));
+    outcome.map(drop).map_err(refusal)
+}
+
 struct Checker<'a> {
     schema: &'a Schema,
     sign: &'a str,
