@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
-use arrow::datatypes::Schema;
+use arrow::datatypes::{Schema, SchemaRef};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
-use rollhouse_formats::{ColumnBuilder, NamedType};
-use rollhouse_sql::parse_type;
+use rollhouse_formats::{ColumnBuilder, ColumnType, NamedType};
+use rollhouse_sql::{Expr, parse_type};
 
 use crate::Result;
 
@@ -34,11 +34,36 @@ impl Rows {
         Ok(Self { columns, batches: stream::iter([Ok(batch)]).boxed() })
     }
 
-    pub(crate) async fn collect(self) -> Result<RecordBatch> {
-        let fields = self.columns.iter().map(|column| column.arrow_field().with_nullable(true));
-        let batches: Vec<_> = self.batches.try_collect().await?;
-        Ok(concat_batches(&Arc::new(Schema::new(fields.collect::<Vec<_>>())), &batches)?)
+    /// The rows as a client is shown them: each aggregate state becomes its result.
+    pub fn finished(self) -> Result<Self> {
+        let is_state = |column: &NamedType| matches!(column.ty, ColumnType::AggregateFunction(_));
+        if !self.columns.iter().any(is_state) {
+            return Ok(self);
+        }
+        let (mut outputs, mut columns) = (Vec::new(), Vec::new());
+        for (index, column) in self.columns.iter().enumerate() {
+            let stored = Expr::column(index, column.ty.clone());
+            let output = if is_state(column) { Expr::call("finalizeAggregation", vec![stored])? } else { stored };
+            columns.push(NamedType::new(&column.name, output.ty().clone()));
+            outputs.push(output);
+        }
+        let schema = arrow_schema(&columns);
+        let batches = self.batches.map(move |batch| {
+            let batch = batch?;
+            let values = outputs.iter().map(|output| output.evaluate(batch.columns(), batch.num_rows()));
+            Ok(RecordBatch::try_new(schema.clone(), values.collect::<Result<_, _>>()?)?)
+        });
+        Ok(Self { columns, batches: batches.boxed() })
     }
+
+    pub(crate) async fn collect(self) -> Result<RecordBatch> {
+        let batches: Vec<_> = self.batches.try_collect().await?;
+        Ok(concat_batches(&arrow_schema(&self.columns), &batches)?)
+    }
+}
+
+pub(crate) fn arrow_schema(columns: &[NamedType]) -> SchemaRef {
+    Arc::new(Schema::new(columns.iter().map(|column| column.arrow_field().with_nullable(true)).collect::<Vec<_>>()))
 }
 
 pub(crate) fn named(columns: &[(&str, &str)]) -> rollhouse_sql::Result<Vec<NamedType>> {

@@ -32,7 +32,7 @@ impl Server {
         let began = Instant::now();
         let opening = self.offload(async move {
             let Answer { rows, format } = work.await?;
-            let Some(rows) = rows else { return Ok(None) };
+            let Some(rows) = rows.map(Rows::finished).transpose()? else { return Ok(None) };
             let encoder = Encoder { writer: OutputWriter::new(format, &rows.columns), rows, began };
             Ok(Some((format, encoder.next_chunk().await?)))
         });
@@ -83,7 +83,7 @@ impl Encoder {
         let mut chunk = Vec::new();
         while chunk.len() < CHUNK_BYTES {
             let Some(batch) = self.rows.batches.try_next().await? else {
-                self.writer.finish(self.began.elapsed(), &mut chunk);
+                self.writer.finish(self.began.elapsed(), &mut chunk)?;
                 return Ok((chunk, None));
             };
             self.writer.write(&batch, &mut chunk)?;

@@ -22,6 +22,20 @@ fn a_statement_comes_in_the_url_the_body_or_both() {
 }
 
 #[test]
+fn a_state_is_finished_only_where_it_leaves_the_server() {
+    let server = Server::empty();
+    server.sql("CREATE TABLE seen (k UInt8, users AggregateFunction(uniq, UInt64)) ENGINE = MergeTree ORDER BY k");
+    server.sql("INSERT INTO seen SELECT 1, uniqState(number) FROM numbers(5)");
+    server.sql("INSERT INTO seen SELECT 2, users FROM (SELECT * FROM seen)");
+    assert_eq!(
+        server.sql("SELECT * FROM seen ORDER BY k FORMAT TSVWithNamesAndTypes"),
+        "k\tusers\nUInt8\tUInt64\n1\t5\n2\t5"
+    );
+    assert_eq!(server.sql("SELECT uniqMerge(users) FROM (SELECT users FROM seen)"), "5");
+    assert_eq!(server.sql("SELECT avgState(number) AS mean FROM numbers(4) FORMAT JSONEachRow"), r#"{"mean":1.5}"#);
+}
+
+#[test]
 fn get_never_writes() {
     let server = Server::empty();
     assert_eq!(server.get("/?query=CREATE+DATABASE+shop").0, 405);

@@ -13,11 +13,14 @@ pub enum OutputFormat {
     Json,
     JsonCompact,
     JsonEachRow,
+    Parquet,
+    Arrow,
+    ArrowStream,
     Null,
 }
 
 impl OutputFormat {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 14] = [
         Self::TabSeparated,
         Self::TabSeparatedWithNames,
         Self::TabSeparatedWithNamesAndTypes,
@@ -28,6 +31,9 @@ impl OutputFormat {
         Self::Json,
         Self::JsonCompact,
         Self::JsonEachRow,
+        Self::Parquet,
+        Self::Arrow,
+        Self::ArrowStream,
         Self::Null,
     ];
 
@@ -50,6 +56,9 @@ impl OutputFormat {
             Self::CsvWithNames | Self::CsvWithNamesAndTypes => "text/csv; charset=UTF-8; header=present",
             Self::Json | Self::JsonCompact => "application/json; charset=UTF-8",
             Self::JsonEachRow => "application/x-ndjson; charset=UTF-8",
+            Self::Parquet => "application/vnd.apache.parquet",
+            Self::Arrow => "application/vnd.apache.arrow.file",
+            Self::ArrowStream => "application/vnd.apache.arrow.stream",
             Self::Null => "text/plain; charset=UTF-8",
         }
     }
@@ -66,6 +75,9 @@ impl OutputFormat {
             Self::Json => &["JSON"],
             Self::JsonCompact => &["JSONCompact"],
             Self::JsonEachRow => &["JSONEachRow", "JSONLines", "NDJSON", "JSONL"],
+            Self::Parquet => &["Parquet"],
+            Self::Arrow => &["Arrow"],
+            Self::ArrowStream => &["ArrowStream"],
             Self::Null => &["Null"],
         }
     }

@@ -18,7 +18,7 @@ pub(super) struct Frame {
 }
 
 impl Frame {
-    /// `None` for a format that writes nothing.
+    /// `None` for a format that writes no text.
     pub fn new(format: OutputFormat, columns: &[NamedType]) -> Option<Self> {
         Some(match format {
             OutputFormat::TabSeparated => Self::separated(Style::Escaped, "\t", 0, columns),
@@ -36,7 +36,9 @@ impl Frame {
                 let labels = labels("\t\t{\n\t\t\t", ",\n\t\t\t", Some(": "), columns);
                 Self::document(Style::IndentedJson(3), labels, b"\n\t\t}", columns)
             }
-            OutputFormat::Null => return None,
+            OutputFormat::Parquet | OutputFormat::Arrow | OutputFormat::ArrowStream | OutputFormat::Null => {
+                return None;
+            }
         })
     }
 

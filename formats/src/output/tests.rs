@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, FixedSizeBinaryArray};
+use arrow::array::{ArrayRef, AsArray, FixedSizeBinaryArray, StringArray, TimestampSecondArray};
+use arrow::ipc::reader::StreamReader;
 
 use super::*;
 use crate::samples::*;
-use crate::{ColumnBuilder, ColumnType as Type, default_column, text_column};
+use crate::{ColumnBuilder, ColumnType as Type, Tz, default_column, text_column};
 
 fn column(ty: &Type, values: &[&str]) -> ArrayRef {
     let mut builder = ColumnBuilder::new(ty);
@@ -22,7 +23,7 @@ fn output(format: &str, columns: Vec<(&str, Type, ArrayRef)>, batches: usize) ->
     let mut writer = OutputWriter::new(OutputFormat::from_name(format).unwrap(), &types);
     let mut out = Vec::new();
     (0..batches).try_for_each(|_| writer.write(&batch, &mut out))?;
-    writer.finish(Duration::from_millis(5), &mut out);
+    writer.finish(Duration::from_millis(5), &mut out)?;
     Ok(String::from_utf8(out).unwrap())
 }
 
@@ -132,6 +133,36 @@ fn bytes_that_are_not_utf8_spoil_neither_a_document_nor_a_string() {
 
 #[test]
 fn a_state_is_refused_with_the_remedy() {
-    let error = output("CSV", vec![("x", uniq_state(), default_column(&uniq_state(), 1))], 1).unwrap_err().to_string();
-    assert!(error.starts_with("column x: ") && error.ends_with("use uniqMerge or finalizeAggregation"), "{error}");
+    for format in ["CSV", "Parquet", "Arrow"] {
+        let error = output(format, vec![("x", uniq_state(), default_column(&uniq_state(), 1))], 1).unwrap_err();
+        let error = error.to_string();
+        assert!(error.starts_with("column x: ") && error.ends_with("use uniqMerge or finalizeAggregation"), "{error}");
+    }
+}
+
+#[test]
+fn arrow_holds_names_for_enums_and_the_zone_of_a_time() {
+    let ty = map(levels(), array(Type::DateTime(Some(Tz::Asia__Tokyo))));
+    let values = column(&ty, &["{'low':['1970-01-01 09:00:07']}"]);
+    let mut writer = OutputWriter::new(OutputFormat::ArrowStream, &[NamedType::new("x", ty)]);
+    let mut out = Vec::new();
+    writer.write(&RecordBatch::try_from_iter([("x", values)]).unwrap(), &mut out).unwrap();
+
+    let batch = StreamReader::try_new(&out[..], None).unwrap().next().unwrap().unwrap();
+    let maps = batch.column(0).as_map();
+    assert_eq!(maps.keys().as_string::<i32>(), &StringArray::from(vec!["low"]));
+    let times = TimestampSecondArray::from(vec![7]).with_timezone("Asia/Tokyo");
+    assert_eq!(maps.values().as_list::<i32>().values().as_primitive(), &times);
+}
+
+#[test]
+fn parquet_is_given_out_before_the_result_ends() {
+    let mut noise = vec![0; 1 << 20];
+    fastrand::Rng::with_seed(1).fill(&mut noise);
+    let values: ArrayRef = Arc::new(FixedSizeBinaryArray::new(1024, noise.into(), None));
+    let batch = RecordBatch::try_from_iter([("x", values)]).unwrap();
+    let mut writer = OutputWriter::new(OutputFormat::Parquet, &[NamedType::new("x", Type::FixedString(1024))]);
+    let mut out = Vec::new();
+    (0..40).for_each(|_| writer.write(&batch, &mut out).unwrap());
+    assert!(out.starts_with(b"PAR1") && out.len() > 8 << 20, "{} bytes", out.len());
 }
