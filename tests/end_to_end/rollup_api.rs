@@ -78,6 +78,82 @@ fn a_time_used_as_a_dimension_is_read_and_shown_in_the_zone_asked_for() {
 }
 
 #[test]
+fn fill_gives_each_group_every_bucket_before_ordering_and_limiting() {
+    let server = with_visits();
+    server.sql("INSERT INTO visits VALUES ('2026-12-01 01:10:00', 8, '/', 4), ('2026-12-01 03:10:00', 7, '/', 6)");
+    let filled = |parameters: &str| {
+        let rows = rows(&server, &format!("fill=true&step=1h&{parameters}"));
+        rows.replace("2026-12-01 ", "").replace(":00:00", "").replace('\t', " ").replace('\n', ", ")
+    };
+    assert_eq!(filled("where.site=7&where.site=8"), r"01 1 4 4, 02 0 \N \N, 03 1 6 6");
+    assert_eq!(
+        filled("measures=hits&group_by=site&from=2026-12-01T00:30:00&to=2026-12-01T04:00:01"),
+        "01 7 0, 01 8 1, 02 7 0, 02 8 0, 03 7 1, 03 8 0, 04 7 0, 04 8 0"
+    );
+    assert_eq!(filled("measures=hits&from=2026-12-01&order_by=hits&limit=3"), "00 0, 02 0, 01 1");
+    assert_eq!(filled("measures=mean&from=2026-12-01&order_by=-mean"), r"03 6, 01 4, 00 \N, 02 \N");
+    let nothing = "measures=hits&where.site=9";
+    assert_eq!(filled(&format!("{nothing}&from=2026-12-01&to=2026-12-01T02:00:00")), "00 0, 01 0");
+    assert_eq!(filled(&format!("{nothing}&from=2026-12-01&to=2026-12-02&group_by=site")), "");
+    assert_eq!(filled(&format!("{nothing}&from=2026-12-01")), "");
+}
+
+#[test]
+fn fill_makes_the_buckets_that_data_would() {
+    let server = with_visits();
+    server.sql(
+        "INSERT INTO visits SELECT toDateTime('2027-09-01 00:00:00') + number * 3600, 9, '/', 0 FROM numbers(5500)",
+    );
+    for zone in ["UTC", "America/New_York", "America/Santiago", "America/Havana"] {
+        for step in ["1h", "2h", "5h", "23h", "1d", "3d", "1w", "1mo", "1q", "1y"] {
+            let range = format!("measures=hits&step={step}&tz={zone}&from=2027-09-02T23:30:00&to=2028-04-10T00:00:01");
+            let buckets = |rows: String| rows.lines().map(|row| row[..19].to_owned()).collect::<Vec<_>>();
+            let empty = rows(&server, &format!("{range}&where.site=0&fill=true"));
+            assert_eq!(buckets(empty), buckets(rows(&server, &range)), "{range}");
+            assert_eq!(rows(&server, &format!("{range}&fill=true")), rows(&server, &range), "{range}");
+        }
+    }
+}
+
+#[test]
+fn fill_follows_stored_dates_and_weeks() {
+    let server = Server::with_config(
+        r#"
+        [[table]]
+        name = "sales"
+        columns = { at = "DateTime('America/Denver')", buyer = "String" }
+        order_by = ["at"]
+
+        [[view]]
+        name = "daily"
+        select = "SELECT toDate(at) AS day, uniq(buyer) AS buyers, max(buyer) AS last FROM sales GROUP BY day"
+
+        [[view]]
+        name = "weekly"
+        select = "SELECT toStartOfWeek(at) AS week, count() AS n, topK(1)(buyer) AS top FROM sales GROUP BY week"
+        "#,
+    );
+    server.sql("INSERT INTO sales VALUES ('2028-02-28 23:00:00', 'a'), ('2028-03-14 23:00:00', 'b')");
+    let filled = |path: &str| server.get(&format!("/v1/rollups/{path}&fill=true&format=TSV")).1;
+    assert_eq!(filled("daily?step=1d&from=2028-02-28&to=2028-03-01"), "2028-02-28\t1\ta\n2028-02-29\t0\t\\N\n");
+    assert_eq!(filled("daily?step=1mo&measures=buyers&to=2028-04-02"), "2028-02-01\t1\n2028-03-01\t1\n2028-04-01\t0\n");
+    assert_eq!(filled("weekly?step=1w"), "2028-02-27\t1\t['a']\n2028-03-05\t0\t[]\n2028-03-12\t1\t['b']\n");
+}
+
+#[test]
+fn fill_never_calls_a_downsampled_step_empty() {
+    let server = Server::empty();
+    server.sql(
+        "CREATE TABLE aging (at DateTime, n UInt64) ENGINE = SummingMergeTree ORDER BY at
+         TTL at + INTERVAL 30 DAY GROUP BY toStartOfDay(at) SET at = toStartOfDay(at)",
+    );
+    let filled = |range: &str| server.get(&format!("/v1/rollups/aging?fill=true&format=TSV&{range}")).1;
+    assert!(filled("step=1h&from=2020-01-01&to=2020-01-02").contains("older rows in buckets of 1d"));
+    assert_eq!(filled("step=1d&from=2020-01-01&to=2020-01-02"), "2020-01-01 00:00:00\t0\t1d\n");
+    assert_eq!(filled("step=1h&from=2100-01-01&to=2100-01-01T01:00:00"), "2100-01-01 00:00:00\t0\t1h\n");
+}
+
+#[test]
 fn refuses_what_the_rollup_cannot_answer() {
     let server = with_visits();
     for (path, status, reason) in [
@@ -87,6 +163,11 @@ fn refuses_what_the_rollup_cannot_answer() {
         ("hourly?where.site=-1", 400, "-1"),
         ("hourly?groupby=site", 400, "did you mean `group_by`"),
         ("hourly?from=03/04/2027", 400, "03/04/2027"),
+        ("hourly?fill=true", 400, "needs a `step`"),
+        ("hourly?fill=yes&step=1h", 400, "true or false"),
+        ("hourly?fill=true&step=1h&from=1980-01-01&to=2100-01-01&limit=1", 400, "more than 1000000 rows"),
+        ("hourly?fill=true&step=1h&from=2000-01-01&group_by=site,page", 400, "more than 1000000 rows"),
+        ("hourly?fill=true&step=1y&from=1950-01-01", 400, "cannot hold"),
         ("hourli", 404, "did you mean `hourly`"),
         ("visits", 404, "no rollup"),
     ] {

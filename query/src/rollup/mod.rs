@@ -1,5 +1,6 @@
 //! The rollup API: finished numbers from any Summing or Aggregating table, with no SQL.
 
+mod fill;
 mod request;
 mod shape;
 
@@ -68,7 +69,12 @@ impl Engine {
             ErrorKind::UnknownTable.error(format!("there is no rollup `{name}`{hint}"))
         })?;
         let format = request.format.as_deref().map_or(Ok(OutputFormat::Json), Self::output_format)?;
-        Ok(Answer { rows: Some(session.select(&request.select(&rollup)?.into()).await?), format })
+        let rows = if request.fill {
+            session.filled(&rollup, request).await?
+        } else {
+            session.select(&request.select(&rollup)?.into()).await?
+        };
+        Ok(Answer { rows: Some(rows), format })
     }
 }
 

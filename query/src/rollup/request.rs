@@ -11,19 +11,21 @@ use rollhouse_sql::{ErrorKind, suggestion};
 use super::shape::Rollup;
 use crate::{Error, Result};
 
-const PARAMETERS: [&str; 9] = ["from", "to", "step", "group_by", "measures", "order_by", "limit", "tz", "format"];
+const PARAMETERS: [&str; 10] =
+    ["from", "to", "step", "fill", "group_by", "measures", "order_by", "limit", "tz", "format"];
 
 #[derive(Debug, Default)]
 pub struct RollupRequest {
-    from: Option<String>,
-    to: Option<String>,
-    step: Option<Period>,
+    pub(super) from: Option<String>,
+    pub(super) to: Option<String>,
+    pub(super) step: Option<Period>,
+    pub(super) fill: bool,
     group_by: Vec<String>,
     measures: Vec<String>,
     /// A row passes if each column has one of its values.
     filters: BTreeMap<String, Vec<String>>,
     order_by: Vec<String>,
-    limit: Option<u64>,
+    pub(super) limit: Option<u64>,
     zone: Option<Tz>,
     pub(super) format: Option<String>,
 }
@@ -46,6 +48,7 @@ impl RollupRequest {
                 (_, "step") => {
                     request.step = Some(Period::parse(&value).ok_or_else(|| wanted("like 15m, 1h, 1d, 1w or 1mo"))?)
                 }
+                (_, "fill") => request.fill = value.parse().map_err(|_| wanted("true or false"))?,
                 (_, "limit") => request.limit = Some(value.parse().map_err(|_| wanted("a whole number"))?),
                 (_, "tz") => request.zone = Some(value.parse().map_err(|_| wanted("a time zone like Europe/Berlin"))?),
                 _ => {
@@ -91,15 +94,21 @@ impl RollupRequest {
                 .extend(rollup.real_resolution(self.step.unwrap_or(stored.period), self.zone.unwrap_or(stored.zone))?);
         }
 
-        let results: Vec<_> = select.items.iter().map(Expr::column_name).enumerate().collect();
-        let order = |index, descending| OrderItem { key: Some(position(index)), descending, nulls_first: false };
-        for item in &self.order_by {
-            let (name, descending) = direction(item);
-            select.order_by.push(order(find(name, "result column", &results, |(_, name)| name.clone())?.0, descending));
-        }
-        select.order_by.extend((0..keys).map(|key| order(key, false)));
+        let order = self.order(&select)?.into_iter().chain((0..keys).map(|key| (key, false)));
+        let item = |(index, descending)| OrderItem { key: Some(position(index)), descending, nulls_first: false };
+        select.order_by = order.map(item).collect();
         select.limit = self.limit.map(|rows| Expr::Literal(Literal::UInt(rows)));
         Ok(select)
+    }
+
+    /// The result columns that `order_by` names, each with whether it descends.
+    pub(super) fn order(&self, select: &Select) -> Result<Vec<(usize, bool)>> {
+        let results: Vec<_> = select.items.iter().map(Expr::column_name).enumerate().collect();
+        let order = self.order_by.iter().map(|item| {
+            let (name, descending) = direction(item);
+            Ok((find(name, "result column", &results, |(_, name)| name.clone())?.0, descending))
+        });
+        order.collect()
     }
 
     /// The type in which the answer shows a dimension, and so the one in which a filter's value is read.
@@ -112,7 +121,7 @@ impl RollupRequest {
     }
 
     /// The time column and the zone to answer in.
-    fn time<'a>(&self, rollup: &Rollup<'a>) -> Result<(&'a Column, Resolution, Tz)> {
+    pub(super) fn time<'a>(&self, rollup: &Rollup<'a>) -> Result<(&'a Column, Resolution, Tz)> {
         let name = rollup.name();
         let no_time = || Error::invalid(format!("{name} has no time column, so `from`, `to` and `step` do not apply"));
         let (column, bucket) = rollup.time.ok_or_else(no_time)?;
@@ -145,7 +154,8 @@ impl RollupRequest {
             )));
         }
         let mut key = in_zone(rollup, column, Some(zone));
-        if step != bucket.period {
+        // A time that nothing has rounded counts as seconds, but may hold fractions of one.
+        if step != bucket.period || step == Period::SECOND {
             key = Expr::call("toStartOfInterval", vec![key, step.interval()]);
         }
         Ok(key.aliased(&column.name))
