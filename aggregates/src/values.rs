@@ -65,6 +65,10 @@ impl ValueSet {
         values.len() - 1
     }
 
+    pub fn by_position(&self) -> &ValueList {
+        &self.values
+    }
+
     /// Each value with its position.
     pub fn ascending(&self) -> Vec<(&[u8], usize)> {
         let mut entries: Vec<_> = self.values.iter().zip(0..).collect();

@@ -37,7 +37,9 @@ fn build<C: Collection>(call: &Call<'_>) -> Result<Arc<dyn Kernel>> {
 
 trait Collection: Default + Send + Sync + 'static {
     fn add(&mut self, value: &[u8], limit: usize);
+    /// As a result lists them.
     fn values(&self) -> Vec<&[u8]>;
+    fn in_order_of_arrival(&self) -> &ValueList;
     fn size(&self) -> usize;
 }
 
@@ -50,6 +52,10 @@ impl Collection for ValueList {
 
     fn values(&self) -> Vec<&[u8]> {
         self.iter().collect()
+    }
+
+    fn in_order_of_arrival(&self) -> &ValueList {
+        self
     }
 
     fn size(&self) -> usize {
@@ -66,6 +72,10 @@ impl Collection for ValueSet {
 
     fn values(&self) -> Vec<&[u8]> {
         self.ascending().into_iter().map(|(value, _)| value).collect()
+    }
+
+    fn in_order_of_arrival(&self) -> &ValueList {
+        self.by_position()
     }
 
     fn size(&self) -> usize {
@@ -95,7 +105,9 @@ impl<C: Collection> Function for GroupArray<C> {
     }
 
     fn write(&self, state: C, out: &mut Vec<u8>) {
-        let values = state.values();
+        // A later merge may have room for only some, and must take the same ones however the states were merged.
+        let is_limited = self.limit < usize::MAX;
+        let values = if is_limited { state.in_order_of_arrival().iter().collect() } else { state.values() };
         (values.len() as u64).write(out);
         values.into_iter().for_each(|value| write_prefixed_bytes(value, out));
     }

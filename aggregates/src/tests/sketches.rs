@@ -111,3 +111,15 @@ fn memory_is_counted_and_given_back() {
     accumulator.finish(1).unwrap();
     assert_eq!(accumulator.memory_bytes(), 0);
 }
+
+#[test]
+fn a_limited_set_keeps_the_first_values_however_they_are_split() {
+    let first_three = resolve("groupUniqArray 3", &[UInt64]).unwrap();
+    let values = [5, 5, 5, 9, 8, 1];
+    for split in 1..values.len() {
+        let states = [&values[..split], &values[split..]].map(|run| state_bytes(&first_three, &integers(run.to_vec())));
+        let mut accumulator = first_three.accumulator();
+        accumulator.merge(&LargeBinaryArray::from_iter_values(&states), &[0, 0], 1).unwrap();
+        assert_eq!(text(first_three.result_type(), &accumulator.finish(1).unwrap()), ["[5,8,9]"], "{split}");
+    }
+}
