@@ -132,3 +132,14 @@ async fn an_expired_row_does_not_bring_back_the_one_it_replaced() {
         assert_eq!(fixture.rows(Folding::WithinPartitions, "").await, ["2|1|2030-01-01"]);
     }
 }
+
+#[tokio::test]
+async fn the_rows_of_a_key_collapse_across_many_batches() {
+    const ROWS: usize = 16_384;
+    let fixture = Fixture::new("(k UInt8, s Int8, n UInt32) ENGINE = CollapsingMergeTree(s) ORDER BY k").await;
+    let rows = |key: u8, sign: i8, count: usize| (0..count).map(move |n| format!("{key}|{sign}|{n}"));
+    fixture.insert(&Vec::from_iter((1..=3).flat_map(|key| rows(key, 1, ROWS)))).await;
+    assert_eq!(fixture.rows(Folding::WithinPartitions, "").await, ["1|1|16383", "2|1|16383", "3|1|16383"]);
+    fixture.insert(&Vec::from_iter(rows(1, -1, ROWS).chain(rows(2, -1, ROWS + 1)))).await;
+    assert_eq!(fixture.rows(Folding::WithinPartitions, "").await, ["2|-1|16384", "3|1|16383"]);
+}
