@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, BooleanArray, RecordBatch};
-use arrow::buffer::BooleanBuffer;
-use arrow::compute::filter_record_batch;
 use futures::{StreamExt, TryStreamExt, stream};
 use rollhouse_config::{Engine, Fold, Table};
 use rollhouse_sql::Expr;
 
 use super::activity::Reserved;
-use super::job::{Job, JobKind};
+use super::job::Job;
+use super::plan::{Planner, TableRules};
 use crate::commit::same_layout;
 use crate::merge::Extent;
 use crate::sort::follows_from;
@@ -48,7 +46,7 @@ impl Store {
             if needs_fold { (Folding::WithinPartitions, Extent::Whole) } else { (Folding::None, Extent::Middle) };
         let parts: Vec<_> = snapshot.parts(table.id).iter().filter(|part| reserved.covers(part)).cloned().collect();
 
-        let maintenance = &self.0.maintenance;
+        let (maintenance, rules) = (&self.0.maintenance, TableRules::of(table, snapshot));
         let (mut retired, mut added): (Vec<Arc<Part>>, _) = (Vec::new(), Vec::new());
         for group in parts.chunk_by(|left, right| needs_fold && left.partition_id == right.partition_id) {
             let (filter, parts) = (Some(condition.clone()), Some(group.to_vec()));
@@ -57,7 +55,7 @@ impl Store {
             if stream::iter(matches).flatten().try_next().await?.is_none() {
                 continue;
             }
-            let job = Job::new(table, JobKind::Merge, group, group, self.now());
+            let job = Planner::new(&self.0.disks, self.now(), None).partition(&rules, group).rewrite_all();
             let job = Job { extent, deletes: Some(condition.clone()), ..job };
             let turn = maintenance.activity.lock().start(maintenance, job, false);
             added.extend(self.write_result(&turn.job).await?);
@@ -65,12 +63,4 @@ impl Store {
         }
         self.replace_parts(table, retired, added).await
     }
-}
-
-/// A row for which the condition is NULL stays.
-pub(super) fn without_matches(condition: &Expr, rows: RecordBatch) -> Result<RecordBatch> {
-    let matches = condition.evaluate(rows.columns(), rows.num_rows())?;
-    let matches = matches.as_boolean();
-    let kept = BooleanBuffer::collect_bool(matches.len(), |row| matches.is_null(row) || !matches.value(row));
-    Ok(filter_record_batch(&rows, &BooleanArray::from(kept))?)
 }

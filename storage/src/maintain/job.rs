@@ -26,7 +26,7 @@ pub(super) struct Job {
     pub extent: Extent,
     /// Whether `GROUP BY` rules are applied.
     pub groups: bool,
-    /// The condition of a `DELETE`. With one, no rule changes rows.
+    /// The condition of a `DELETE`. With one, rules change rows only if groups have to be joined.
     pub deletes: Option<Expr>,
 }
 

@@ -8,7 +8,6 @@ use rollhouse_config::{Table, TtlAction};
 use tokio_util::sync::CancellationToken;
 
 use super::copy::{copy_part, verify};
-use super::delete::without_matches;
 use super::job::{Job, JobKind};
 use crate::commit::same_layout;
 use crate::part::{PartFile, Place, write_file};
@@ -66,17 +65,19 @@ impl Store {
 
     async fn write_merged(&self, job: &Job, file: PartFile, stop: &CancellationToken) -> Result<Option<NewPart>> {
         let Job { table, parts, .. } = job;
+        let groups = job.groups || joins_groups(table, parts);
         let ageing = Ageing {
             table: table.clone(),
             parts: parts.clone(),
             extent: job.extent,
             now: job.now,
-            changes_rows: job.deletes.is_none() && (job.is_whole_partition || !depends_on_fold(table)),
-            groups: job.groups || joins_groups(table, parts),
+            changes_rows: (job.deletes.is_none() || groups) && (job.is_whole_partition || !depends_on_fold(table)),
+            groups,
+            deletes: job.deletes.clone(),
         };
         let mut tally = ageing.tally();
         let rows = ageing.rows(self.0.disks.data_dir()?, stop).await?.map(|rows| {
-            let rows = job.deletes.iter().try_fold(rows?, |rows, condition| without_matches(condition, rows))?;
+            let rows = rows?;
             tally.add(&table.ttl, &rows)?;
             Ok(rows)
         });

@@ -1,6 +1,7 @@
 //! `DELETE`.
 
 use super::fixture::Fixture;
+use super::tiers::{TIERED, move_to, row};
 use crate::{Error, Folding, Result};
 
 async fn delete(fixture: &Fixture, partition_id: Option<&str>, condition: &str) -> Result<()> {
@@ -58,4 +59,15 @@ async fn rows_inserted_meanwhile_are_spared_beside_merges() {
     deleted.unwrap();
     assert_eq!(fixture.rows(Folding::None, "v = 1").await, ["99|1"]);
     assert_eq!(fixture.rows(Folding::None, "v = 0").await.len(), 12);
+}
+
+#[tokio::test]
+async fn recent_rows_stay_hot_when_they_are_folded_with_cold_ones() {
+    let table = "(k UInt32, at DateTime, s String) ENGINE = ReplacingMergeTree ORDER BY k";
+    let fixture = Fixture::new(&format!("{table} TTL at TO VOLUME 'cold' {TIERED}")).await;
+    fixture.insert(&Vec::from_iter((0..500).map(|key| row(key * key, -999 - i64::from(key % 7))))).await;
+    move_to(&fixture, "cold").await.unwrap();
+    fixture.insert(&[row(2, 999)]).await;
+    delete(&fixture, None, "k = 0 AND s = 's'").await.unwrap();
+    assert!(matches!(fixture.parts().as_slice(), [part] if part.disk() == "default" && part.rows == 500));
 }

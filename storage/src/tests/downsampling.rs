@@ -200,3 +200,18 @@ async fn a_late_row_leaves_a_large_or_cold_history_alone_and_joins_it_when_they_
         assert!(matches!(&rows(&fixture).await[..], [row] if row.starts_with("1|01 00:00:00|3|x")));
     }
 }
+
+#[tokio::test]
+async fn a_deletion_that_joins_parts_judges_their_rows_and_then_joins_their_groups() {
+    let table = "(k UInt32, at DateTime, n UInt64, tag UInt8) ENGINE = SummingMergeTree ORDER BY (k, at, tag)";
+    let fixture = Fixture::new(&format!("{table} TTL {HOURLY} {TIERED}")).await;
+    fixture.advance(9 * DAY);
+    fixture.insert(&[row(1, 5, 1) + "|1", row(2, 5, 3) + "|1"]).await;
+    fixture.optimize().await;
+    move_to(&fixture, "cold").await.unwrap();
+    fixture.insert(&[row(1, 6, 2) + "|2"]).await;
+    fixture.store.materialize_ttl(&fixture.table(), None).await.unwrap();
+    assert_eq!(rows(&fixture).await, ["1|01 00:00:00|1|1", "1|01 00:00:00|2|2", "2|01 00:00:00|3|1"]);
+    fixture.store.delete_rows(&fixture.table(), None, &fixture.condition("n = 3")).await.unwrap();
+    assert_eq!(rows(&fixture).await, ["1|01 00:00:00|3|1"]);
+}

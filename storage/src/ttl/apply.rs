@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
+use arrow::array::{Array, AsArray, BooleanArray, RecordBatch};
+use arrow::buffer::BooleanBuffer;
 use arrow::compute::{filter_record_batch, interleave};
 use futures::StreamExt;
 use rollhouse_config::{Compression, Table, TtlAction};
 use rollhouse_formats::default_column;
+use rollhouse_sql::Expr;
 use tokio_util::sync::CancellationToken;
 
 use super::downsample::Level;
@@ -27,13 +29,15 @@ pub(crate) struct Ageing {
     pub changes_rows: bool,
     /// Whether `GROUP BY` rules are applied.
     pub groups: bool,
+    /// The condition of a `DELETE`, which judges the rows before any rule has changed them.
+    pub deletes: Option<Expr>,
 }
 
 impl Ageing {
     /// Sorted and folded. Grouped rows that do not fit in memory wait on `scratch`.
     pub async fn rows(&self, scratch: &Arc<Disk>, stop: &CancellationToken) -> Result<Batches> {
         if !self.changes_rows {
-            return merged_rows(&self.table, &self.parts, self.extent).await;
+            return self.merged(self.extent).await;
         }
         let mut levels = Vec::new();
         for (rule, downsampling) in Level::finest_first(&self.table).into_iter().filter(|_| self.groups) {
@@ -80,6 +84,12 @@ impl Ageing {
         tally
     }
 
+    async fn merged(&self, extent: Extent) -> Result<Batches> {
+        let rows = merged_rows(&self.table, &self.parts, extent).await?;
+        let Some(condition) = self.deletes.clone() else { return Ok(rows) };
+        Ok(rows.map(move |rows| without_matches(&condition, rows?)).boxed())
+    }
+
     fn may_delete(&self) -> bool {
         self.table.ttl.iter().zip(fingerprints(&self.table)).any(|(rule, key)| {
             matches!(rule.action, TtlAction::Delete)
@@ -102,7 +112,7 @@ impl Ageing {
         };
         // Rows that a read hides must not outlast the row that hides them.
         let extent = if self.may_delete() { Extent::Whole } else { self.extent };
-        let mut rows = merged_rows(&self.table, &self.parts, extent).await?.map(delete).boxed();
+        let mut rows = self.merged(extent).await?.map(delete).boxed();
         for level in levels {
             rows = level.replace_due_rows(rows).await?;
         }
@@ -135,4 +145,12 @@ impl Ageing {
         }
         Ok(rows)
     }
+}
+
+/// A row for which the condition is NULL stays.
+fn without_matches(condition: &Expr, rows: RecordBatch) -> Result<RecordBatch> {
+    let matches = condition.evaluate(rows.columns(), rows.num_rows())?;
+    let matches = matches.as_boolean();
+    let kept = BooleanBuffer::collect_bool(matches.len(), |row| matches.is_null(row) || !matches.value(row));
+    Ok(filter_record_batch(&rows, &BooleanArray::from(kept))?)
 }

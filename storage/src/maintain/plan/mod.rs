@@ -111,6 +111,11 @@ impl PartitionPlanner<'_> {
         Some(Job { groups: job.is_whole_partition && self.has_rows_to_group(), ..job })
     }
 
+    /// One job for all the parts, however many they are.
+    pub fn rewrite_all(&self) -> Job {
+        self.keeping_recent_rows_hot(self.job(JobKind::Merge, self.parts))
+    }
+
     pub fn index(&self) -> Option<Job> {
         let lacks_one = |part: &Part| !self.rules.indexes.iter().all(|index| part.stored.indexes.contains(index));
         let part = self.parts.iter().find(|part| lacks_one(part) && self.planner.is_available(part, JobKind::Index))?;
