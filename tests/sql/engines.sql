@@ -60,6 +60,8 @@ SELECT * FROM stock FINAL ORDER BY id, version;
 SELECT id, sum(units * sign) FROM stock GROUP BY id ORDER BY id;
 --> 1	9
 --> 2	5
+SELECT sorting_key, primary_key FROM system.tables WHERE name = 'stock';
+--> id, version	id
 -- Deletion.
 CREATE TABLE orders (day Date, id UInt32, note Nullable(String)) ENGINE = MergeTree PARTITION BY toYYYYMM(day) ORDER BY id;
 CREATE MATERIALIZED VIEW ordered ENGINE = SummingMergeTree ORDER BY tuple() AS SELECT count() AS n FROM orders;

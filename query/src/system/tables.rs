@@ -48,7 +48,8 @@ async fn read(Reading { snapshot, .. }: &Reading) -> Result<Vec<[String; 10]>> {
 fn row(snapshot: &Snapshot, identity: [&str; 4], table: Option<&Table>) -> [String; 10] {
     let [database, name, engine, definition] = identity.map(str::to_owned);
     let clauses = table.and_then(|table| table.declaration.engine.clone()).unwrap_or_default();
-    let key = |key: Option<&Expr>| key.map(|key| Commas(key.tuple_members()).to_string()).unwrap_or_default();
+    let primary_key = clauses.primary_key.as_ref().or(clauses.order_by.as_ref());
+    let written_order = clauses.order_by.as_ref().or(primary_key);
     let parts = table.map(|table| snapshot.parts(table.id)).unwrap_or_default();
     [
         database,
@@ -56,10 +57,21 @@ fn row(snapshot: &Snapshot, identity: [&str; 4], table: Option<&Table>) -> [Stri
         engine,
         definition,
         clauses.partition_by.as_ref().map(Expr::to_string).unwrap_or_default(),
-        key(clauses.order_by.as_ref().or(clauses.primary_key.as_ref())),
-        key(clauses.primary_key.as_ref().or(clauses.order_by.as_ref())),
+        table
+            .zip(written_order)
+            .map(|(table, written)| sorting_key(table, written, &clauses.arguments))
+            .unwrap_or_default(),
+        primary_key.map(|key| Commas(key.tuple_members()).to_string()).unwrap_or_default(),
         parts.iter().map(|part| part.rows).sum::<u64>().to_string(),
         parts.iter().map(|part| part.bytes).sum::<u64>().to_string(),
         table.and_then(|table| table.declaration.comment.clone()).unwrap_or_default(),
     ]
+}
+
+/// `VersionedCollapsingMergeTree` appends its last argument, the version, to a key that lacks it.
+fn sorting_key(table: &Table, written: &Expr, engine_arguments: &[Expr]) -> String {
+    let mut members = written.tuple_members().to_vec();
+    let is_extended = table.order_by.len() > members.len();
+    members.extend(engine_arguments.last().filter(|_| is_extended).cloned());
+    Commas(&members).to_string()
 }
