@@ -54,6 +54,9 @@ fn step_name(plan: &Plan) -> String {
         Plan::Sort { .. } => "Sorting".to_owned(),
         Plan::Limit { .. } => "Limit".to_owned(),
         Plan::Union(_) => "Union".to_owned(),
+        Plan::Join(join) => {
+            format!("Join ({}, {})", join.kind, if join.keys.is_empty() { "nested loop" } else { "hash" })
+        }
     }
 }
 

@@ -15,7 +15,7 @@ pub use functions::{common_type, is_token_byte, tokens};
 pub use parse::{
     parse_column, parse_expression, parse_index, parse_query, parse_script, parse_statement, parse_ttl, parse_type,
 };
-pub use plan::{AggregateCall, Plan, Query, SortKey, TableName};
+pub use plan::{AggregateCall, Join, Plan, Query, SortKey, TableName};
 
 /// The stack that a thread needs to parse, bind and run the deepest statement that is accepted.
 pub const STACK_BYTES: usize = 32 << 20;

@@ -7,7 +7,7 @@ use std::ops::Range;
 use rollhouse_aggregates::Aggregate;
 use rollhouse_formats::{ColumnType, NamedType};
 
-use crate::ast::ObjectName;
+use crate::ast::{JoinKind, ObjectName};
 use crate::{ErrorKind, Expr, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -61,6 +61,18 @@ pub enum Plan {
     },
     /// The inputs yield the same types.
     Union(Vec<Plan>),
+    Join(Box<Join>),
+}
+
+/// Yields the left side's columns, then the right side's. The missing half of an unmatched row holds defaults.
+#[derive(Clone, Debug)]
+pub struct Join {
+    pub kind: JoinKind,
+    pub sides: [Plan; 2],
+    /// Pairs of one type, each half over its own side's columns, that must be equal and not NULL.
+    pub keys: Vec<[Expr; 2]>,
+    /// What else a pair of rows must meet to match, over the columns of both.
+    pub conditions: Vec<Expr>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -107,6 +119,19 @@ impl AggregateCall {
     }
 }
 
+impl Join {
+    /// Matches every pair of rows.
+    pub fn new(kind: JoinKind, sides: [Plan; 2]) -> Self {
+        Self { kind, sides, keys: Vec::new(), conditions: Vec::new() }
+    }
+}
+
+impl From<Join> for Plan {
+    fn from(join: Join) -> Self {
+        Self::Join(Box::new(join))
+    }
+}
+
 impl Plan {
     pub fn filter(self, condition: Expr) -> Self {
         Self::Filter { input: Box::new(self), condition }
@@ -132,6 +157,7 @@ impl Plan {
             }
             Self::Filter { input, .. } | Self::Sort { input, .. } | Self::Limit { input, .. } => input.types(),
             Self::Union(inputs) => inputs.first().map(Self::types).unwrap_or_default(),
+            Self::Join(join) => join.sides.iter().flat_map(Self::types).collect(),
         }
     }
 
@@ -139,7 +165,7 @@ impl Plan {
     pub fn over_table(&self, column: usize) -> Option<Expr> {
         let (input, expr) = match self {
             Self::Scan { columns, types, .. } => return Some(Expr::column(columns[column], types[column].clone())),
-            Self::Numbers(_) | Self::Union(_) => return None,
+            Self::Numbers(_) | Self::Union(_) | Self::Join(_) => return None,
             Self::Filter { input, .. } | Self::Sort { input, .. } | Self::Limit { input, .. } => {
                 return input.over_table(column);
             }
@@ -160,6 +186,7 @@ impl Plan {
             | Self::Sort { input, .. }
             | Self::Limit { input, .. } => std::slice::from_ref(input),
             Self::Union(inputs) => inputs,
+            Self::Join(join) => &join.sides,
         }
     }
 }

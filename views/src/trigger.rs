@@ -53,7 +53,7 @@ fn run(plan: &Plan, source: &Inserted) -> Result<Rows> {
             Ok(Rows { columns: rows.evaluate(outputs)?, count: rows.count })
         }
         Plan::Aggregate { input, keys, calls } => run(input, source)?.aggregate(keys, calls),
-        Plan::Numbers(_) | Plan::Sort { .. } | Plan::Limit { .. } | Plan::Union(_) => {
+        Plan::Numbers(_) | Plan::Sort { .. } | Plan::Limit { .. } | Plan::Union(_) | Plan::Join(_) => {
             Err(ErrorKind::Unsupported.error("a view may only filter, compute and group its table's rows").into())
         }
     }

@@ -51,6 +51,9 @@ fn normalise(query: &mut ast::Query, database: &str, named: &[(String, TableName
 }
 
 fn check_clauses(select: &ast::Select) -> Result<()> {
+    if let Some(join) = select.joins.first() {
+        return Err(refuse("JOIN", "join in the queries that read the view").at(join.table.offset.0));
+    }
     if let Some(limit) = select.limit.as_ref().or(select.offset.as_ref()) {
         let remedy = "it would apply to each batch of inserted rows, so put it in the queries that read the view";
         return Err(place(refuse("LIMIT or OFFSET", remedy), limit));

@@ -6,7 +6,9 @@ mod accumulator;
 mod expression;
 mod first_rows;
 mod folding;
+mod join;
 mod operators;
+mod or_default;
 mod scan;
 mod streams;
 
@@ -67,6 +69,7 @@ impl Session<'_> {
                 };
                 Ok(operators::limit(input, *skip, *take))
             }
+            Plan::Join(join) => join::join(self.operator(&join.sides[0])?, self.operator(&join.sides[1])?, join),
             Plan::Union(inputs) => {
                 Ok(UnionExec::try_new(inputs.iter().map(|input| self.operator(input)).collect::<Result<_>>()?)?)
             }

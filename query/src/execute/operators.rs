@@ -28,7 +28,7 @@ fn streams(input: &Operator) -> usize {
     input.output_partitioning().partition_count()
 }
 
-fn one_stream(input: Operator) -> Operator {
+pub(super) fn one_stream(input: Operator) -> Operator {
     if streams(&input) > 1 { Arc::new(CoalescePartitionsExec::new(input)) } else { input }
 }
 

@@ -2,6 +2,7 @@
 
 mod ddl;
 mod expr;
+mod join;
 mod query;
 mod statement;
 mod ttl;
@@ -10,6 +11,7 @@ use std::fmt::{self, Display, Formatter};
 
 pub use ddl::*;
 pub use expr::*;
+pub use join::*;
 pub use query::*;
 use rollhouse_formats::quote_identifier;
 pub use statement::*;

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use rollhouse_formats::quote_identifier;
 
-use super::{Call, Commas, Expr, ObjectName, Offset, Setting, list_clause, optional_clause};
+use super::{Call, Commas, Expr, Join, ObjectName, Offset, Setting, list_clause, optional_clause};
 
 /// One `SELECT`, or several joined by `UNION ALL`.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +18,7 @@ pub struct Select {
     pub distinct: bool,
     pub items: Vec<Expr>,
     pub from: Option<FromClause>,
+    pub joins: Vec<Join>,
     pub prewhere: Option<Expr>,
     pub filter: Option<Expr>,
     pub group_by: Vec<Expr>,
@@ -79,6 +80,7 @@ impl Display for Select {
         }
         write!(f, "SELECT {}{}", if self.distinct { "DISTINCT " } else { "" }, Commas(&self.items))?;
         optional_clause(f, "FROM", self.from.as_ref())?;
+        self.joins.iter().try_for_each(|join| write!(f, " {join}"))?;
         optional_clause(f, "PREWHERE", self.prewhere.as_ref())?;
         optional_clause(f, "WHERE", self.filter.as_ref())?;
         optional_clause(f, "GROUP BY", self.group_by_all.then_some(&"ALL"))?;

@@ -1,12 +1,15 @@
 //! Syntax trees to plans: resolves names by ClickHouse's rules and gives every expression its type.
 
 mod digits;
+mod join;
 mod membership;
 mod prune;
+mod pushdown;
 mod random;
 mod relation;
 mod scope;
 mod select;
+mod tables;
 mod values;
 
 use std::cell::Cell;

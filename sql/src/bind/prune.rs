@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Expr, Plan, Query};
+use crate::{Expr, Join, Plan, Query};
 
 pub(super) fn prune_columns(query: Query) -> Query {
     let (plan, _) = prune(query.plan, (0..query.columns.len()).collect());
@@ -45,6 +45,7 @@ fn prune(plan: Plan, needed: BTreeSet<usize>) -> (Plan, Vec<usize>) {
             let (input, kept) = prune_input(*input, needed, Vec::new());
             (Plan::Limit { input, skip, take }, kept)
         }
+        Plan::Join(join) => prune_join(*join, needed),
         // Each branch ends in a projection, which yields exactly what is needed.
         Plan::Union(inputs) => {
             (Plan::Union(inputs.into_iter().map(|input| prune(input, needed.clone()).0).collect()), exactly_needed())
@@ -52,12 +53,28 @@ fn prune(plan: Plan, needed: BTreeSet<usize>) -> (Plan, Vec<usize>) {
     }
 }
 
+fn prune_join(join: Join, mut needed: BTreeSet<usize>) -> (Plan, Vec<usize>) {
+    let Join { kind, sides: [left, right], mut keys, conditions } = join;
+    let width = left.types().len();
+    needed.extend(conditions.iter().flat_map(Expr::columns));
+    let of_right = needed.split_off(&width).into_iter().map(|column| column - width).collect();
+    let (left, mut kept) = prune_input(left, needed, keys.iter_mut().map(|[key, _]| key).collect());
+    let (right, kept_right) = prune_input(right, of_right, keys.iter_mut().map(|[_, key]| key).collect());
+    kept.extend(kept_right.into_iter().map(|column| column + width));
+    let conditions = conditions.iter().map(|condition| renumber(condition, &kept)).collect();
+    (Join { kind, sides: [*left, *right], keys, conditions }.into(), kept)
+}
+
+fn renumber(expr: &Expr, kept: &[usize]) -> Expr {
+    expr.map_columns(&|column| kept.partition_point(|earlier| *earlier < column))
+}
+
 /// Prunes `input` to `needed` and what `exprs` read, and renumbers `exprs` to match.
 fn prune_input(input: Plan, mut needed: BTreeSet<usize>, exprs: Vec<&mut Expr>) -> (Box<Plan>, Vec<usize>) {
     needed.extend(exprs.iter().flat_map(|expr| expr.columns()));
     let (input, kept) = prune(input, needed);
     for expr in exprs {
-        *expr = expr.map_columns(&|column| kept.partition_point(|earlier| *earlier < column));
+        *expr = renumber(expr, &kept);
     }
     (Box::new(input), kept)
 }

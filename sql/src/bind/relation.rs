@@ -64,7 +64,7 @@ impl Binder<'_> {
         }
         let table = TableName::resolve(name, self.context.database());
         let columns = self.context.columns(&table)?;
-        let qualifiers = vec![table.name.clone(), format!("{}.{}", table.database, table.name)];
+        let qualifiers = vec![format!("{}.{}", table.database, table.name), table.name.clone()];
         let types = columns.iter().map(|column| column.ty.clone()).collect();
         let plan = Plan::Scan { table, columns: (0..columns.len()).collect(), types, is_final: from.is_final };
         Ok(Input { plan, columns, qualifiers })

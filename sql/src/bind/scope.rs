@@ -10,6 +10,7 @@ use rollhouse_aggregates::Aggregate;
 use rollhouse_formats::ColumnType;
 
 use super::prune::prune_columns;
+use super::tables::Table;
 use super::{Binder, VisibleColumn};
 use crate::ast::{self, Call, Literal, With};
 use crate::{AggregateCall, ErrorKind, Expr, Result, parse_type, suggestion};
@@ -24,8 +25,9 @@ pub(super) enum Place {
 pub(super) struct Scope<'a> {
     binder: &'a Binder<'a>,
     pub columns: Vec<VisibleColumn>,
-    /// What may stand before a column's name: the table's alias, `table` or `database.table`.
-    pub qualifiers: Vec<String>,
+    pub tables: Vec<Table>,
+    /// The columns that a name with no qualifier can mean, in the order of `*`.
+    pub unqualified: Vec<usize>,
     /// The `WITH` items of this query and of those around it, innermost last.
     pub with: Vec<&'a With>,
     aliases: HashMap<&'a str, &'a ast::Expr>,
@@ -38,8 +40,9 @@ impl<'a> Scope<'a> {
     pub fn over(binder: &'a Binder<'a>, columns: Vec<VisibleColumn>) -> Self {
         Self {
             binder,
+            unqualified: (0..columns.len()).collect(),
             columns,
-            qualifiers: Vec::new(),
+            tables: Vec::new(),
             with: Vec::new(),
             aliases: HashMap::new(),
             expanding: Vec::new(),
@@ -89,28 +92,24 @@ impl<'a> Scope<'a> {
         bound
     }
 
-    /// `parts` without a leading table name or alias.
-    pub fn unqualified<'p>(&self, parts: &'p [String]) -> Option<&'p [String]> {
-        (1..parts.len())
-            .rev()
-            .find(|length| self.qualifiers.contains(&parts[..*length].join(".")))
-            .map(|length| &parts[length..])
+    pub fn has_alias(&self, name: &str) -> bool {
+        self.aliases.contains_key(name)
     }
 
     pub fn knows(&self, parts: &[String]) -> bool {
-        self.aliases.contains_key(parts[0].as_str())
-            || self.column(&parts.join(".")).is_some()
-            || self.outer(&parts[0]).is_some()
+        self.has_alias(&parts[0]) || self.column(&parts.join(".")).is_some() || self.outer(&parts[0]).is_some()
     }
 
     /// The longest leading parts that name something, with the rest read as members of a tuple.
     fn name(&mut self, parts: &'a [String], place: Place) -> Result<Expr> {
-        for (parts, is_qualified) in
-            self.unqualified(parts).map(|rest| (rest, true)).into_iter().chain([(parts, false)])
-        {
+        let qualified = self.qualifier(parts).map(|(table, length)| (&parts[length..], Some(table.columns.clone())));
+        for (parts, table) in qualified.into_iter().chain([(parts, None)]) {
             for length in (1..=parts.len()).rev() {
                 let name = parts[..length].join(".");
-                let found = if is_qualified { self.column(&name) } else { self.lookup(&name, place)? };
+                let found = match table.clone() {
+                    Some(columns) => self.find(&name, columns).map(|index| self.column_at(index)),
+                    None => self.lookup(&name, place)?,
+                };
                 if let Some(found) = found {
                     let member = |tuple, name: &String| {
                         Expr::call("tupleElement", vec![tuple, Expr::literal(&Literal::String(name.clone()))])
@@ -129,15 +128,14 @@ impl<'a> Scope<'a> {
         let is_free = |(alias, _): &(&str, _)| !self.expanding.contains(alias);
         let own = self.aliases.get_key_value(name).map(|(alias, expr)| (*alias, *expr)).filter(is_free);
         let alias = match (own, self.column(name)) {
-            (None, Some(column)) => return Ok(Some(column)),
+            (None, Some(column)) => return self.check_unambiguous(name).map(|()| Some(column)),
             _ => own.or(self.outer(name).filter(is_free)),
         };
         alias.map(|(alias, expr)| self.expand(alias, expr, place)).transpose()
     }
 
     fn column(&self, name: &str) -> Option<Expr> {
-        let index = self.columns.iter().position(|column| column.name == name)?;
-        Some(Expr::column(index, self.columns[index].ty.clone()))
+        self.find(name, self.unqualified.iter().copied()).map(|index| self.column_at(index))
     }
 
     fn outer(&self, name: &str) -> Option<(&'a str, &'a ast::Expr)> {

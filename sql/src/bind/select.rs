@@ -3,9 +3,11 @@
 use rollhouse_formats::NamedType;
 
 use super::Binder;
+use super::pushdown::push_filter;
 use super::random::filter_drawing_once;
 use super::scope::{Place, Scope};
-use crate::ast::{self, Literal, OrderItem, Select, With};
+use super::tables::Table;
+use crate::ast::{self, JoinConstraint, Literal, OrderItem, Select, With};
 use crate::{AggregateCall, ErrorKind, Expr, Plan, Query, Result, SortKey};
 
 /// The expressions that are computed last, and so must follow each change of input.
@@ -27,26 +29,37 @@ impl Binder<'_> {
         let with: Vec<_> = outer.iter().copied().chain(&select.with).collect();
         let input = self.input(select.from.as_ref(), &with)?;
         let mut scope = Scope::over(self, input.columns);
-        (scope.qualifiers, scope.with) = (input.qualifiers, with);
+        scope.tables.push(Table::new(input.qualifiers, 0..scope.columns.len()));
+        scope.with = with;
         expressions(select).try_for_each(|expr| scope.declare_aliases(expr))?;
+        let mut rows = input.plan;
+        for join in &select.joins {
+            let right = self.input(Some(&join.table), &scope.with)?;
+            rows = scope.join(rows, right, join).map_err(|error| error.at(join.table.offset.0))?;
+        }
 
         let filters = select.prewhere.iter().chain(&select.filter);
         let filters = filters.map(|filter| scope.bind(filter, Place::Row("in WHERE"))?.condition());
-        let filters = filters.collect::<Result<_>>()?;
+        let mut filters: Vec<_> = filters.collect::<Result<_>>()?;
+        if !select.joins.is_empty() {
+            let fixed: Vec<_>;
+            (fixed, filters) = filters.iter().flat_map(Expr::conjuncts).partition(Expr::is_deterministic);
+            rows = fixed.into_iter().try_fold(rows, push_filter)?;
+        }
         let (names, values): (Vec<_>, Vec<_>) = scope.select_list(&select.items)?.into_iter().unzip();
         let mut keys = scope.group_keys(select, &values)?;
         let having = select.having.as_ref().map(|having| scope.bind(having, Place::Group)?.condition()).transpose()?;
         let mut outputs = Outputs { order: scope.sort_keys(select, &values)?, having, values };
 
         let mut plan = if keys.is_empty() && scope.aggregates.is_empty() {
-            filter_drawing_once(input.plan, filters, outputs.exprs())
+            filter_drawing_once(rows, filters, outputs.exprs())
         } else {
             for expr in outputs.exprs() {
                 *expr = scope.over_groups(expr, &keys)?;
             }
             let mut calls = std::mem::take(&mut scope.aggregates);
             let arguments = calls.iter_mut().flat_map(|call| &mut call.arguments);
-            let input = Box::new(filter_drawing_once(input.plan, filters, keys.iter_mut().chain(arguments)));
+            let input = Box::new(filter_drawing_once(rows, filters, keys.iter_mut().chain(arguments)));
             filter_drawing_once(Plan::Aggregate { input, keys, calls }, Vec::new(), outputs.exprs())
         };
         if let Some(having) = outputs.having.take() {
@@ -80,7 +93,12 @@ fn expressions(select: &Select) -> impl Iterator<Item = &ast::Expr> {
         With::Table(..) => None,
     });
     let filters = select.prewhere.iter().chain(&select.filter).chain(&select.having);
+    let joins = select.joins.iter().filter_map(|join| match &join.constraint {
+        JoinConstraint::On(condition) => Some(condition),
+        JoinConstraint::None | JoinConstraint::Using(_) => None,
+    });
     with.chain(&select.items)
+        .chain(joins)
         .chain(filters)
         .chain(&select.group_by)
         .chain(select.order_by.iter().flat_map(|item| &item.key))
@@ -91,25 +109,8 @@ impl<'a> Scope<'a> {
         let mut list = Vec::new();
         for item in items {
             match item {
-                ast::Expr::Star { table: Some(table), .. } if !self.qualifiers.contains(table) => {
-                    return Err(
-                        ErrorKind::UnknownTable.error(format!("`{table}` in `{item}` is not the table that is read"))
-                    );
-                }
-                ast::Expr::Star { except, .. } => {
-                    let shown = self
-                        .columns
-                        .iter()
-                        .enumerate()
-                        .filter(|(_, column)| column.in_star && !except.contains(&column.name));
-                    list.extend(
-                        shown.map(|(index, column)| (column.name.clone(), Expr::column(index, column.ty.clone()))),
-                    );
-                }
-                ast::Expr::Name(parts, _) => {
-                    list.push((self.unqualified(parts).unwrap_or(parts).join("."), self.bind(item, Place::Group)?));
-                }
-                _ => list.push((item.column_name(), self.bind(item, Place::Group)?)),
+                ast::Expr::Star { table, except } => list.extend(self.star(table.as_deref(), except)?),
+                _ => list.push((self.result_name(item), self.bind(item, Place::Group)?)),
             }
         }
         if list.is_empty() { Err(ErrorKind::Invalid.error("the SELECT list has no columns")) } else { Ok(list) }

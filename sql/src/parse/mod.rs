@@ -3,6 +3,7 @@
 mod alter;
 mod ddl;
 mod expr;
+mod join;
 mod lexer;
 mod literal;
 mod parser;

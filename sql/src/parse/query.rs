@@ -5,9 +5,6 @@ use super::parser::Parser;
 use crate::Result;
 use crate::ast::{Expr, FromClause, OrderItem, Query, Relation, Select, Setting, With};
 
-const JOIN_WORDS: [&str; 13] =
-    ["JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "ANY", "ALL", "ASOF", "SEMI", "ANTI", "GLOBAL", ","];
-
 impl Parser<'_> {
     pub(super) fn sees_query(&self) -> bool {
         ["SELECT", "WITH", "( SELECT", "( WITH", "( ("].iter().any(|phrase| self.sees(phrase))
@@ -40,6 +37,9 @@ impl Parser<'_> {
         select.distinct = self.eat("DISTINCT");
         select.items = self.select_items()?;
         select.from = self.clause("FROM", Self::source)?;
+        if select.from.is_some() {
+            select.joins = self.joins()?;
+        }
         select.prewhere = self.clause("PREWHERE", Self::aliased_expression)?;
         select.filter = self.clause("WHERE", Self::aliased_expression)?;
         self.refuse(&["GROUP BY ROLLUP (", "GROUP BY CUBE (", "GROUP BY GROUPING SETS"])?;
@@ -89,7 +89,7 @@ impl Parser<'_> {
         }
     }
 
-    fn source(&mut self) -> Result<FromClause> {
+    pub(super) fn source(&mut self) -> Result<FromClause> {
         let offset = self.offset();
         let relation = if self.token.is("(") {
             Relation::Subquery(self.parenthesized(Self::query)?)
@@ -100,10 +100,7 @@ impl Parser<'_> {
             Relation::Table(self.object_name()?)
         };
         let from = FromClause { relation, alias: self.alias()?, is_final: self.eat("FINAL"), offset };
-        self.refuse(&["SAMPLE", "ARRAY JOIN", "LEFT ARRAY JOIN"])?;
-        if JOIN_WORDS.iter().any(|word| self.token.is(word)) {
-            return Err(self.unsupported("JOIN"));
-        }
+        self.refuse(&["SAMPLE"])?;
         Ok(from)
     }
 

@@ -46,6 +46,8 @@ fn a_printed_definition_parses_to_the_same_tree() {
         "CREATE TABLE t (a Date, b String TTL a + 1, INDEX i (a, lower(b)) TYPE set(0) GRANULARITY 2, \
          INDEX j b TYPE text(tokenizer = 'splitByNonAlpha')) ORDER BY a TTL a TO DISK 'x', a RECOMPRESS CODEC(ZSTD(9)), \
          a + 1 GROUP BY a, b, a + INTERVAL 2 DAY WHERE b = '' GROUP BY a SET b = max(b), c = 1, a TO VOLUME 'v', a GROUP BY b, a DELETE",
+        "SELECT * FROM a x FINAL, b GLOBAL ALL LEFT OUTER JOIN (SELECT 1) c USING k, `l m` JOIN d ON x.k = d.k AND d.n > 1 \
+         CROSS JOIN e RIGHT ALL JOIN f USING (k) FULL JOIN numbers(2) g ON 1, h WHERE k",
         "CREATE MATERIALIZED VIEW v ORDER BY a POPULATE DEFINER = default SQL SECURITY DEFINER AS SELECT a FROM t AS x FINAL GROUP BY ALL",
     ] {
         let request = parse_statement(text).unwrap();
@@ -57,7 +59,12 @@ fn a_printed_definition_parses_to_the_same_tree() {
 fn a_clause_that_is_not_handled_is_refused_by_name() {
     for (text, named) in [
         ("SELECT a FROM t SAMPLE 0.1", "SAMPLE"),
-        ("SELECT a FROM t ANY LEFT JOIN u USING a", "JOIN"),
+        ("SELECT a FROM t ANY LEFT JOIN u USING a", "ANY JOIN"),
+        ("SELECT a FROM t LEFT SEMI JOIN u USING a", "SEMI JOIN"),
+        ("SELECT a FROM t ANTI JOIN u USING a", "ANTI JOIN"),
+        ("SELECT a FROM t ASOF JOIN u USING a", "ASOF JOIN"),
+        ("SELECT a FROM t PASTE JOIN u", "PASTE JOIN"),
+        ("SELECT a FROM t LEFT ARRAY JOIN xs", "ARRAY JOIN"),
         ("SELECT a FROM t ARRAY JOIN xs", "ARRAY JOIN"),
         ("SELECT a FROM t GROUP BY a WITH TOTALS", "WITH TOTALS"),
         ("SELECT a FROM t GROUP BY ROLLUP(a)", "ROLLUP"),

@@ -1,0 +1,63 @@
+//! `JOIN`.
+
+use std::fmt::{self, Display, Formatter};
+
+use rollhouse_formats::quote_identifier;
+
+use super::{Commas, Expr, FromClause};
+
+/// Joins one more table to all that stand before it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Join {
+    pub kind: JoinKind,
+    pub table: FromClause,
+    pub constraint: JoinConstraint,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JoinKind {
+    Inner,
+    Left,
+    Right,
+    Full,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum JoinConstraint {
+    /// `CROSS JOIN`, or a comma.
+    None,
+    On(Expr),
+    Using(Vec<String>),
+}
+
+impl JoinKind {
+    /// Whether the left side's, and the right side's, rows stay when nothing matches them.
+    pub fn keeps_unmatched(self) -> [bool; 2] {
+        [matches!(self, Self::Left | Self::Full), matches!(self, Self::Right | Self::Full)]
+    }
+}
+
+impl Display for JoinKind {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Inner => "INNER",
+            Self::Left => "LEFT",
+            Self::Right => "RIGHT",
+            Self::Full => "FULL",
+        })
+    }
+}
+
+impl Display for Join {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self { kind, table, constraint } = self;
+        match constraint {
+            JoinConstraint::None => write!(f, "CROSS JOIN {table}"),
+            JoinConstraint::On(condition) => write!(f, "{kind} JOIN {table} ON {condition}"),
+            JoinConstraint::Using(names) => {
+                let names: Vec<_> = names.iter().map(|name| quote_identifier(name)).collect();
+                write!(f, "{kind} JOIN {table} USING ({})", Commas(&names))
+            }
+        }
+    }
+}

@@ -1,0 +1,43 @@
+use rollhouse_formats::{ColumnType, NamedType};
+
+use crate::{Context, Plan, Result, TableName, VisibleColumn, bind_query, parse_query};
+
+struct AlikeTables;
+
+impl Context for AlikeTables {
+    fn database(&self) -> &str {
+        "default"
+    }
+
+    fn columns(&self, _: &TableName) -> Result<Vec<VisibleColumn>> {
+        Ok(["k", "v", "unused"].map(|name| NamedType::new(name, ColumnType::UInt32).into()).to_vec())
+    }
+}
+
+/// Each table with the number of columns read from it, and the filters and joins above.
+fn outline(plan: &Plan) -> String {
+    let inputs = plan.inputs().iter().map(outline).collect::<Vec<_>>().join(", ");
+    match plan {
+        Plan::Scan { table, columns, .. } => format!("{}{}", table.name, columns.len()),
+        Plan::Filter { .. } => format!("filter({inputs})"),
+        Plan::Join(join) => format!("{}({inputs})", if join.keys.is_empty() { "loop" } else { "hash" }),
+        _ => inputs,
+    }
+}
+
+#[test]
+fn a_condition_reaches_a_scan_only_where_the_answer_stays_the_same() {
+    for (from, expected) in [
+        ("a, b WHERE a.k = b.k AND a.v = 1", "hash(filter(a2), b1)"),
+        ("a JOIN b ON a.k < b.k", "loop(a1, b1)"),
+        ("a LEFT JOIN b USING k WHERE b.v = 1 AND k = 2", "filter(hash(filter(a1), b2))"),
+        ("a RIGHT JOIN b USING k WHERE k = 2", "hash(a1, filter(b1))"),
+        ("a LEFT JOIN b ON a.k = b.k AND a.v = 1 AND b.v = 1", "hash(a2, filter(b2))"),
+        ("a FULL JOIN b ON a.k = b.k AND b.v = 1 WHERE a.v = 1", "filter(hash(a2, b2))"),
+        ("a, (SELECT k AS j FROM b) s, c WHERE j = 1 AND a.k = j AND c.k = j", "hash(hash(a1, filter(b1)), c1)"),
+        ("a JOIN b USING k WHERE a.v < rand()", "filter(hash(a2, b1))"),
+    ] {
+        let query = parse_query(&format!("SELECT count() FROM {from}")).unwrap();
+        assert_eq!(outline(&bind_query(&query, &AlikeTables).unwrap().plan), expected, "{from}");
+    }
+}
