@@ -181,6 +181,8 @@ SELECT x, y FROM a JOIN b ON (a.id, x) = (b.id, y);
 --> b	b
 SELECT * FROM (SELECT toDate('2027-01-02') AS k) l JOIN (SELECT toDateTime('2027-01-02 00:00:00') AS k) r ON l.k = r.k;
 --> 2027-01-02	2027-01-02 00:00:00
+WITH f AS (SELECT number AS n, number / number AS k FROM numbers(2)) SELECT l.n FROM f l JOIN f r ON l.n = r.n WHERE l.k = r.k;
+--> 1
 -- fails: the keys cannot be compared
 SELECT * FROM a JOIN b ON a.x = b.id;
 

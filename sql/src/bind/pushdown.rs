@@ -11,13 +11,17 @@ pub(super) fn push_filter(plan: Plan, condition: Expr) -> Result<Plan> {
         return Ok(plan.filter(condition));
     }
     Ok(match plan {
-        Plan::Join(join) if join.kind == JoinKind::Inner => join.on(condition)?.into(),
+        Plan::Join(join) if join.kind == JoinKind::Inner => match join.key_pair(&condition) {
+            // As keys two NaNs match, though they are not equal.
+            Some((_, ty)) if ty.base().is_float() => Plan::from(join.on(condition.clone())?).filter(condition),
+            _ => join.on(condition)?.into(),
+        },
         Plan::Join(join) => match join.within_one_side(&condition) {
             // Otherwise the condition must also see the defaults that stand in for this side.
             Some((side, within)) if !join.kind.keeps_unmatched()[1 - side] => join.filter_side(side, within)?.into(),
             _ => Plan::Join(join).filter(condition),
         },
-        Plan::Filter { input, condition: earlier } if matches!(*input, Plan::Join(_)) => {
+        Plan::Filter { input, condition: earlier } if is_joined(&input) => {
             push_filter(*input, condition)?.filter(earlier)
         }
         Plan::Project { input, outputs } if condition.columns().iter().all(|read| can_inline(&outputs[*read])) => {
@@ -26,6 +30,13 @@ pub(super) fn push_filter(plan: Plan, condition: Expr) -> Result<Plan> {
         }
         other => other.filter(condition),
     })
+}
+
+fn is_joined(plan: &Plan) -> bool {
+    match plan {
+        Plan::Filter { input, .. } => is_joined(input),
+        other => matches!(other, Plan::Join(_)),
+    }
 }
 
 /// An output that reads several columns could double a condition's size at each level.

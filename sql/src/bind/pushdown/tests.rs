@@ -31,6 +31,7 @@ fn a_condition_reaches_a_scan_only_where_the_answer_stays_the_same() {
         ("a, b WHERE a.k = b.k AND a.v = 1", "hash(filter(a2), b1)"),
         ("a JOIN b ON a.k < b.k", "loop(a1, b1)"),
         ("a LEFT JOIN b USING k WHERE b.v = 1 AND k = 2", "filter(hash(filter(a1), b2))"),
+        ("a LEFT JOIN b USING k WHERE b.v = 1 AND b.k = 1 AND a.v = 2", "filter(filter(hash(filter(a2), b2)))"),
         ("a RIGHT JOIN b USING k WHERE k = 2", "hash(a1, filter(b1))"),
         ("a LEFT JOIN b ON a.k = b.k AND a.v = 1 AND b.v = 1", "hash(a2, filter(b2))"),
         ("a FULL JOIN b ON a.k = b.k AND b.v = 1 WHERE a.v = 1", "filter(hash(a2, b2))"),
