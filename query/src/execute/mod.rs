@@ -19,6 +19,7 @@ use datafusion_execution::config::SessionConfig;
 use datafusion_physical_plan::union::UnionExec;
 use datafusion_physical_plan::{ExecutionPlan, execute_stream};
 use futures::{StreamExt, TryStreamExt};
+pub(crate) use operators::for_arrow;
 use rollhouse_sql::{Plan, Query};
 
 use crate::session::Session;

@@ -87,7 +87,7 @@ pub(super) fn aggregate(input: Operator, keys: &[Expr], calls: &[AggregateCall])
 
 /// Keys that Arrow sorts as ClickHouse sorts `order`. Arrow goes by a float's bits, where ClickHouse puts every NaN next
 /// to NULL in either direction, and ties -0 with 0.
-fn for_arrow(order: SortKey) -> Result<Vec<SortKey>> {
+pub(crate) fn for_arrow(order: SortKey) -> Result<Vec<SortKey>> {
     let by = |key| SortKey { key, ..order };
     match order.key.ty().base() {
         ColumnType::Float32 | ColumnType::Float64 => {

@@ -6,8 +6,9 @@ use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
 use arrow::compute::{SortColumn, SortOptions, lexsort_to_indices, take};
 use futures::{StreamExt, stream};
 use rollhouse_formats::NamedType;
-use rollhouse_sql::Expr;
+use rollhouse_sql::{Expr, SortKey};
 
+use crate::execute::for_arrow;
 use crate::rows::arrow_schema;
 use crate::{Result, Rows};
 
@@ -51,12 +52,9 @@ impl Grid {
         let mut keys = Vec::new();
         for &(column, descending) in order {
             let (values, ty) = (self.column(column, &cells)?, &self.columns[column].ty);
-            // As in SQL, NaN comes after every number in either direction.
-            if ty.is_float() {
-                let is_nan = Expr::call("isNaN", vec![Expr::column(0, ty.clone())])?;
-                keys.push(by(is_nan.evaluate(std::slice::from_ref(&values), cells.len())?, false));
+            for part in for_arrow(SortKey { key: Expr::column(0, ty.clone()), descending, nulls_first: false })? {
+                keys.push(by(part.key.evaluate(std::slice::from_ref(&values), cells.len())?, part.descending));
             }
-            keys.push(by(values, descending));
         }
         keys.push(by(Arc::new(UInt32Array::from(cells)), false));
         Ok(lexsort_to_indices(&keys, limit)?.values().to_vec())
