@@ -67,10 +67,3 @@ pub fn sort_rows(table: &Arc<Table>, rows: &RecordBatch) -> Result<Vec<SortedRow
 pub(crate) fn evaluate(keys: &[Expr], rows: &RecordBatch) -> Result<Vec<ArrayRef>> {
     keys.iter().map(|key| Ok(key.evaluate(rows.columns(), rows.num_rows())?)).collect()
 }
-
-/// Whether the expression reads columns only through these keys, so that rows with equal keys agree on it.
-pub(crate) fn follows_from(expr: &Expr, keys: &[Expr]) -> bool {
-    const KEY: usize = usize::MAX;
-    let marked = expr.rewrite(&mut |part| keys.contains(part).then(|| Expr::column(KEY, part.ty().clone())));
-    expr.is_deterministic() && marked.columns().iter().all(|&column| column == KEY)
-}

@@ -20,7 +20,7 @@ pub(super) fn physical(expr: &Expr, input: &Operator) -> Result<Arc<dyn Physical
         return Ok(column(index));
     }
     let read: Vec<_> = expr.columns().into_iter().collect();
-    let expr = expr.map_columns(&|index| read.partition_point(|earlier| *earlier < index));
+    let expr = expr.narrowed_to(&read);
     Ok(Arc::new(Computed { expr, inputs: read.into_iter().map(column).collect() }))
 }
 

@@ -36,7 +36,7 @@ impl Session<'_> {
         }
 
         let columns = Vec::from_iter(key.columns());
-        let narrow_key = key.map_columns(&|column| columns.partition_point(|earlier| *earlier < column));
+        let narrow_key = key.narrowed_to(&columns);
         let keys = operators::project(self.read(Scan { columns, ..scan.clone() })?, &[narrow_key])?;
         let order = SortKey { key: Expr::column(0, key.ty().clone()), ..*first_key };
         let first_keys = operators::limit(operators::sort(keys, &[order], Some(needed))?, 0, Some(needed));

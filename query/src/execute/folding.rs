@@ -13,7 +13,8 @@ pub(super) fn is_redundant(table: &Table, read: &TableRead, keys: &[Expr], calls
     let Engine::MergeTree(Fold::Summing(folds) | Fold::Aggregating(folds)) = &table.engine else {
         return !table.picks_rows();
     };
-    let is_shared = |expr: &Expr| follows_from_key(table, &read.over_table(expr));
+    let table_keys = [table.order_by.as_slice(), &table.partition_by].concat();
+    let is_shared = |expr: &Expr| read.over_table(expr).follows_from(&table_keys);
     let repeats_fold = |call: &AggregateCall| {
         let Some((folded, conditions)) = call.arguments.split_first() else { return false };
         let Some(fold) = folded.as_column().and_then(|column| folds[read.columns[column]].as_ref()) else {
@@ -27,16 +28,6 @@ pub(super) fn is_redundant(table: &Table, read: &TableRead, keys: &[Expr], calls
         // The fold takes rows in commit order, and parallel streams do not.
         && !calls.iter().any(|call| call.function.depends_on_order())
         && calls.iter().all(|call| repeats_fold(call) || ignores_repeats(call))
-}
-
-fn follows_from_key(table: &Table, expr: &Expr) -> bool {
-    let mut follows = expr.is_deterministic();
-    expr.rewrite(&mut |part| {
-        let is_key = table.order_by.contains(part) || table.partition_by.contains(part);
-        follows &= is_key || part.as_column().is_none();
-        is_key.then(|| part.clone())
-    });
-    follows
 }
 
 fn combines_alike(function: &str, fold: &str, column: &ColumnType) -> bool {

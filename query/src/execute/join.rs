@@ -74,6 +74,6 @@ fn pair_filter(conditions: &[Expr], width: usize, left: &Operator, right: &Opera
     });
     let (fields, sources): (Vec<_>, Vec<_>) = sources.unzip();
     let pairs: Operator = Arc::new(EmptyExec::new(Arc::new(Schema::new(fields))));
-    let condition = condition.map_columns(&|column| read.partition_point(|earlier| *earlier < column));
+    let condition = condition.narrowed_to(&read);
     Ok(Some(JoinFilter::new(physical(&condition, &pairs)?, sources, pairs.schema())))
 }

@@ -66,7 +66,7 @@ fn prune_join(join: Join, mut needed: BTreeSet<usize>) -> (Plan, Vec<usize>) {
 }
 
 fn renumber(expr: &Expr, kept: &[usize]) -> Expr {
-    expr.map_columns(&|column| kept.partition_point(|earlier| *earlier < column))
+    expr.narrowed_to(kept)
 }
 
 /// Prunes `input` to `needed` and what `exprs` read, and renumbers `exprs` to match.

@@ -188,6 +188,18 @@ impl Expr {
         self.rewrite(&mut |expr| Some(Self::column(map(expr.as_column()?), expr.ty().clone())))
     }
 
+    /// The expression over a batch that holds only the columns `kept`, which are ascending and include all that it reads.
+    pub fn narrowed_to(&self, kept: &[usize]) -> Self {
+        self.map_columns(&|column| kept.partition_point(|earlier| *earlier < column))
+    }
+
+    /// Whether rows that agree on all of `keys` always agree on this too.
+    pub fn follows_from(&self, keys: &[Self]) -> bool {
+        const KEY: usize = usize::MAX;
+        let marked = self.rewrite(&mut |part| keys.contains(part).then(|| Self::column(KEY, part.ty().clone())));
+        self.is_deterministic() && marked.columns().iter().all(|&column| column == KEY)
+    }
+
     pub fn is_deterministic(&self) -> bool {
         let ExprKind::Call { arguments, kernel, .. } = self.kind() else { return true };
         matches!(kernel.purity, Purity::Pure | Purity::Opaque) && arguments.iter().all(Self::is_deterministic)

@@ -11,7 +11,6 @@ use super::job::Job;
 use super::plan::{Planner, TableRules};
 use crate::commit::same_layout;
 use crate::merge::Extent;
-use crate::sort::follows_from;
 use crate::{Conflict, Error, Folding, Part, Result, Scan, Snapshot, Store};
 
 impl Store {
@@ -41,7 +40,7 @@ impl Store {
         condition: &Expr,
     ) -> Result<()> {
         let keys = [table.order_by.as_slice(), &table.partition_by].concat();
-        let needs_fold = !matches!(table.engine, Engine::MergeTree(Fold::None)) && !follows_from(condition, &keys);
+        let needs_fold = !matches!(table.engine, Engine::MergeTree(Fold::None)) && !condition.follows_from(&keys);
         let (folding, extent) =
             if needs_fold { (Folding::WithinPartitions, Extent::Whole) } else { (Folding::None, Extent::Middle) };
         let parts: Vec<_> = snapshot.parts(table.id).iter().filter(|part| reserved.covers(part)).cloned().collect();

@@ -14,7 +14,7 @@ impl Store {
     pub(super) async fn survey(&self, table: &Arc<Table>, part: &Arc<Part>) -> Result<()> {
         let columns: BTreeSet<_> = table.ttl.iter().flat_map(inputs).flat_map(Expr::columns).collect();
         let columns = Vec::from_iter(columns);
-        let over_read = |expr: &Expr| expr.map_columns(&|column| columns.partition_point(|&other| other < column));
+        let over_read = |expr: &Expr| expr.narrowed_to(&columns);
         let moved = |rule: &TtlRule| TtlRule {
             expires: over_read(&rule.expires),
             filter: rule.filter.as_ref().map(over_read),

@@ -24,7 +24,6 @@ pub(crate) use self::status::IndexUsage;
 pub use self::status::{IndexStatus, ScanStats, part_time_range};
 use crate::merge::{Extent, Folds, input_memory_bytes, merge};
 use crate::skip::Access;
-use crate::sort::follows_from;
 use crate::{Batches, Part, Result, Snapshot};
 
 /// A stream fetches the first pages of this many small parts at once, since waiting is most of their cost.
@@ -143,7 +142,7 @@ impl Conditions {
         let mut keys = table.order_by.clone();
         keys.extend(table.partition_by.iter().filter(|_| folding == Folding::WithinPartitions).cloned());
         let (before_fold, after_fold) =
-            all.iter().cloned().partition(|condition| folding == Folding::None || follows_from(condition, &keys));
+            all.iter().cloned().partition(|condition| folding == Folding::None || condition.follows_from(&keys));
         Ok(Self { folding, all, before_fold, after_fold })
     }
 }
@@ -192,7 +191,7 @@ pub(crate) async fn merged_rows(table: &Arc<Table>, parts: &[Arc<Part>], extent:
 }
 
 fn effective_folding(table: &Table, asked: Folding) -> Folding {
-    let key_fixes_partition = || table.partition_by.iter().all(|key| follows_from(key, &table.order_by));
+    let key_fixes_partition = || table.partition_by.iter().all(|key| key.follows_from(&table.order_by));
     match (&table.engine, asked) {
         (Engine::MergeTree(Fold::None), _) => Folding::None,
         (_, Folding::Final) if key_fixes_partition() => Folding::WithinPartitions,

@@ -13,7 +13,6 @@ use rollhouse_sql::Expr;
 use super::{Builder, IndexType, Probe, Summaries, probe};
 use crate::Result;
 use crate::part::{batch_bytes, decode_columns, encode_columns, unpack, unpacked_type};
-use crate::sort::follows_from;
 
 /// Bounds a block's set whatever limit was declared: a larger one costs as much to read as the rows do.
 const MOST_SET_BYTES: usize = 1 << 20;
@@ -74,7 +73,7 @@ impl IndexType for Set {
     }
 
     fn probe(&self, condition: &Expr) -> Option<Probe> {
-        if condition.columns().is_empty() || !follows_from(condition, &self.keys) {
+        if condition.columns().is_empty() || !condition.follows_from(&self.keys) {
             return None;
         }
         let as_key = |part: &Expr| Some(Expr::column(self.keys.iter().position(|key| key == part)?, part.ty().clone()));

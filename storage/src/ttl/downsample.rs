@@ -23,7 +23,7 @@ use crate::merge::{Extent, Folds, combine, merge};
 use crate::part::{PartFile, Place, write_file};
 use crate::partition::Partition;
 use crate::scan::merged_rows;
-use crate::sort::{evaluate, follows_from};
+use crate::sort::evaluate;
 use crate::{Batches, Error, NewPart, Part, Result};
 
 /// Groups are set aside at the first end of a segment after they take this much.
@@ -153,7 +153,7 @@ impl Level {
 
 /// Expressions on which all the rows of a group agree, and whose equal values are adjacent in key order.
 fn segment_keys(table: &Table, downsampling: &Downsampling) -> Vec<Expr> {
-    let fixed = table.order_by.iter().take_while(|key| follows_from(key, &downsampling.keys));
+    let fixed = table.order_by.iter().take_while(|key| key.follows_from(&downsampling.keys));
     let mut keys: Vec<_> = fixed.cloned().collect();
     if let Some((time, _)) = downsampling.bucket
         && table.order_by.get(keys.len()).and_then(Expr::as_column) == Some(time)

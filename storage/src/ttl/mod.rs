@@ -19,7 +19,6 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 pub(crate) use apply::Ageing;
 pub(crate) use times::{RuleTimes, Tally};
 
-use crate::sort::follows_from;
 use crate::{Part, Result};
 
 pub(crate) const NEVER: i64 = i64::MAX;
@@ -44,7 +43,7 @@ pub(crate) fn depends_on_fold(table: &Table) -> bool {
     let keys = [table.order_by.as_slice(), &table.partition_by].concat();
     let mut inputs = table.ttl.iter().filter(|rule| changes_rows(rule)).flat_map(inputs);
     !matches!(table.engine, Engine::MergeTree(Fold::None))
-        && inputs.any(|input| table.picks_rows() || !follows_from(input, &keys))
+        && inputs.any(|input| table.picks_rows() || !input.follows_from(&keys))
 }
 
 /// Whether a fold of rows that are all due for deletion is due too. It is, if it keeps one of their values of the only
